@@ -10,7 +10,7 @@ from rollwright.rollout.reasons import Reason, hold, wait
 from rollwright.rollout.refreshes import value_digest
 from rollwright.state.control import Blame, Failure, Work
 from rollwright.state.records import Image
-from tests.simulation.world import GIVES_UP, moment, seconds_of
+from tests.simulation.world import BOOT, GIVES_UP, moment, seconds_of
 
 SCOPES = ("east", "west")
 _FOREIGN = wait(Reason.FOREIGN_UPDATE, "Someone else's update is running.")
@@ -63,9 +63,9 @@ class _Adapter:
     def health(self, group, soak, *, thorough):
         pool = self._read(group) if thorough else group.native
         now = self._world.now
-        health = Health(sum(vm.is_serving(now) for vm in pool.vms), sum(vm.is_ill(now) for vm in pool.vms))
-        self._oracle.examined(self._call, group.native, pool, soak)
-        return health
+        ill = sum(vm.is_ill(now) if thorough else vm.looks_ill(now) for vm in pool.vms)
+        self._oracle.examined(self._call, group.native, pool, soak and seconds_of(soak.since), thorough)
+        return Health(sum(now - vm.born >= BOOT for vm in pool.vms) - ill, ill)
 
     def check(self, group, job):
         pool = self._read(group)
@@ -81,7 +81,9 @@ class _Adapter:
         if number is None:
             return Progress(State.RUNNING if "started" in job.ticket else State.MISSING, group, job.ticket)
         state, failure = self._outcome(pool, pool.updates[number], job)
-        self._oracle.reported(self._call, pool, job, failure)
+        judged = job.work is Work.ROLL and not job.failure
+        brought = {self._world.builds[i.id] for i in job.images.values() if i not in job.before.values()}
+        self._oracle.reported(self._call, pool, pool.updates[number], brought if judged else set())
         return Progress(state, self._group(pool), job.ticket | {"started": number}, failure=failure)
 
     def stop(self, group, job):
@@ -137,9 +139,9 @@ class _Adapter:
             Instance(
                 _image(vm.build),
                 Vital.UNHEALTHY
-                if vm.is_ill(now)
+                if vm.looks_ill(now)
                 else Vital.HEALTHY
-                if vm.is_serving(now)
+                if now - vm.born >= BOOT
                 else Vital.STARTING,
                 stale=vm.launch != pool.launch or vm.build not in pool.builds,
             )
@@ -213,7 +215,7 @@ class LikeAws(_Adapter):
             return state, _ILL if job.work is not Work.ROLL_BACK and _is_ill(
                 pool, update, self._world
             ) else None
-        return state, {"": None, "person": _STOPPED, "image": _ILL, "group": _NO_CAPACITY}[update.cause]
+        return state, {"": None, "person": _STOPPED, "image": _ILL}.get(update.cause, _NO_CAPACITY)
 
     def _particulars(self, pool):
         return {"tags": pool.tags if "rollwright-on-tags" in pool.enrolment else None}
@@ -272,7 +274,7 @@ class LikeGoogle(_Adapter):
             return State.ENDED, None
         if not update.in_place and _is_ill(pool, update, self._world):
             return State.RUNNING, _ILL
-        return State.RUNNING, _NO_CAPACITY if self._world.now - seconds_of(job.created) > GIVES_UP else None
+        return State.RUNNING, _NO_CAPACITY if self._world.now - update.started > GIVES_UP else None
 
     def _particulars(self, pool):
         drifted = any(vm.launch != pool.launch or vm.build not in pool.builds for vm in pool.vms)

@@ -2,6 +2,8 @@
 
 from random import Random
 
+from msgspec.structs import replace
+
 from rollwright.events import Hint
 from rollwright.policy.model import ChannelPolicy, Policy, WavePolicy
 from rollwright.policy.values import Duration, WaveNumber, Window
@@ -19,7 +21,12 @@ class History:
     def __init__(self, seed):
         self.random = random = Random(seed)
         now = random.choice((5, 8, 12, 12, 19)) * 3600
-        self.simulation = Simulation(("aws", "gcp")[seed % 2], _policy(random), now)
+        policy = _policy(random)
+        # Many groups in one wave, and images that fail in only some of them.
+        self._crowded = random.random() < 0.15
+        if self._crowded:
+            policy.channels["web"] = replace(policy.channels["web"], max_failures=random.choice((0, 1, 1)))
+        self.simulation = Simulation(("aws", "gcp")[seed % 2], policy, now)
         self.world, self.oracle = self.simulation.world, self.simulation.oracle
         self._channels = ("web", "api")[: random.choice((1, 1, 1, 2))]
         self._architectures = ("x86_64", "arm64")[: random.choice((1, 1, 2))]
@@ -38,8 +45,12 @@ class History:
             kinds |= {"publish": 1, "meddle": 16}
             self._ages, self._extras = ("first",), 0.9
             self._meddling = ("tag", "tag", "tag", "drift", "scale", *random.sample(_MEDDLING, 2))
+        if self._crowded:
+            kinds |= {"publish": 4, "wait": 40}
+            self._channels, self._illnesses = ("web",), (None, 0, 0, 300)
         chosen = random.choices(list(kinds), list(kinds.values()), k=random.randint(10, 45))
-        chosen = ["create"] * random.randint(1, 6) + ["deliver"] * random.randint(0, 3) + chosen
+        chosen = ["deliver"] * random.randint(0, 3) + chosen
+        chosen = ["create"] * random.randint(5 if self._crowded else 1, 6) + chosen
         self.steps = [(kind, random.getrandbits(32)) for kind in chosen]
 
     def play(self, steps=None):
@@ -121,8 +132,12 @@ class History:
         channel, ill_after = random.choice(self._channels), random.choice(self._illnesses)
         for architecture in random.choice((self._architectures, [random.choice(self._architectures)])):
             name = self.world.publish(f"v{number}-{channel}-{architecture}", channel, architecture)
-            self.world.builds[name].ill_after = ill_after
-            self._note(f"published {name}, ill after {ill_after}")
+            if ill_after is not None:
+                works_in = [pool for pool in self.world.pools if self._crowded and random.random() < 0.5]
+                self.world.break_image(name, ill_after, random.random() < 0.4, works_in)
+            build = self.world.builds[name]
+            where = f"{', in the application' * build.application_only}, but for {sorted(build.works_in)}"
+            self._note(f"published {name}, ill after {ill_after}{where * (ill_after is not None)}")
 
     def withdraw(self):
         name = self.random.choice(list(self.world.builds)[-4:])
@@ -182,6 +197,11 @@ class History:
         if pool.update and pool.update.status == "running":
             self.world.halt(pool.name, "person")
 
+    def _abort(self, pool):
+        """AWS gives a refresh up, for a reason that Rollwright has never heard of."""
+        if self.world.cloud == "aws" and pool.update and pool.update.status == "running":
+            self.world.halt(pool.name, "unknown", revert=pool.update.reverts)
+
     def _replace(self, pool):
         if self.world.cloud == "gcp" or not pool.update:
             self.world.start_foreign_update(pool.name)
@@ -210,7 +230,7 @@ class History:
         random, enrolment = self.random, {}
         if random.random() < 0.85:
             enrolment = {"rollwright-channel": random.choice(self._channels)}
-            enrolment["rollwright-wave"] = random.choice("11223")
+            enrolment["rollwright-wave"] = random.choice("1111112" if self._crowded else "11223")
         if random.random() < self._extras:
             enrolment["rollwright-on-tags"] = random.choice(("refresh", "refresh", "retag"))
         if random.random() < self._extras * 0.7:
@@ -266,7 +286,7 @@ _STEPS = {
 }
 _STEPS |= {"repeat": 1, "outage": 1, "withdraw": 1, "create": 1}
 _MEDDLING = ("tag", "tag", "tag", "drift", "scale", "scale", "move", "move", "remove", "starve", "cancel")
-_MEDDLING += ("replace", "reimage", "reimage")
+_MEDDLING += ("abort", "replace", "reimage", "reimage")
 _ACTIONS = ("pause", "resume", "resume", "approve", "approve", "retry", "retry", "pin", "unpin", "rollback")
 _ACTIONS += ("rollback", "sync", "status")
 

@@ -1,14 +1,15 @@
 """What the oracle remembers: what people asked for, what Rollwright was shown, and what it said.
 
-It shares no code with the planner. Of the stored state it reads only when a command took effect, and the
-words that are meant for people.
+It shares no code with the planner. Of the stored state it reads only the events, the ids of commands and
+the notices that wait. It never reads a sentence.
 """
 
-import re
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from rollwright.events import Hint
-from rollwright.state.control import Blame, Work
+from rollwright.state.control import Work
+from tests.simulation.world import BOOT, GIVES_UP
 
 NEVER = -(10**9)
 
@@ -17,6 +18,18 @@ class BrokenPromiseError(AssertionError):
     def __init__(self, promise, detail):
         super().__init__(f"{promise}: {detail}")
         self.promise = promise
+
+
+class Start(NamedTuple):
+    """An update that Rollwright started."""
+
+    kind: Work
+    builds: tuple
+    in_turn: set
+    """The images that it brought because it was the group's turn, and not because of a pin."""
+    time: int
+    looked: int
+    """The oldest moment that the pass may have seen."""
 
 
 def place(pool):
@@ -31,7 +44,7 @@ class Ledger:
         self.trace, self.broken, self.notices = [], [], []
         self.paused, self.pins, self.stopped = {}, {}, {}
         """Since when: by subject, by subject and architecture (with the image), and by image."""
-        self.was_pinned = defaultdict(lambda: NEVER)
+        self.was_pinned = {}
         """By subject and image: when the pin was lifted."""
         self.released = defaultdict(lambda: NEVER)
         """By group: when a command last gave it leave to try again."""
@@ -39,12 +52,22 @@ class Ledger:
         """These hold (wave, image)."""
         self.retried = set()
         """Images that have to be proven again."""
-        self.running_since = {}
+        self.promoted = set()
+        """(wave, image), as Rollwright has announced."""
+        self.quarantined, self.ever_quarantined, self.blamed = set(), set(), set()
+        """Images, as Rollwright has announced."""
+        self.started, self.soaks, self.running_since = {}, {}, {}
+        """By group: its last Start, and what it soaks since when. By group and image: since when."""
+        self.edited = defaultdict(int)
+        """By group: when someone else last changed it."""
+        self.examined_at, self.shown_ill = defaultdict(lambda: NEVER), defaultdict(set)
+        """By group: when its health was last read closely, and the images that its failed instances had."""
         self.may_go_back, self.must_go_back = defaultdict(set), defaultdict(set)
         self.failed = defaultdict(set)
         self.known = {}
         """Each group as the latest faultless sweep found it."""
-        self.unsent, self._tags = set(), {}
+        self.unsent, self._tags, self._heard = set(), {}, set()
+        self._failures, self._soaked = defaultdict(set), set()
         self._learnt, self._commands, self._told, self._causes = defaultdict(list), Counter(), {}, 0
 
     def log(self, text):
@@ -64,26 +87,57 @@ class Ledger:
     def surveying(self, calls):
         self._learnt[calls] = []
 
-    def examined(self, calls, listed, pool, soak):
-        now, (channel, wave) = self.world.now, place(listed)
-        ill = {vm.build for vm in pool.vms if vm.is_ill(now)}
+    def states(self, calls, name):
+        """The group at each moment that the pass may have seen."""
+        states = []
+        for at, each in reversed(self.world.past[name]):
+            states.append(each)
+            if at < calls.surveyed - calls.faults.lag:
+                break
+        return states
+
+    def examined(self, calls, listed, pool, since, thorough):
+        """Rollwright was shown the group's health. `since` is from when it asked what had failed."""
+        now, name, (channel, wave) = self.world.now, pool.name, place(listed)
+        ill = [vm for vm in pool.vms if (vm.is_ill(now) if thorough else vm.looks_ill(now))]
+        builds, began = self.soaks.get(name, ((), None))
+        needed = self.policy.channel(channel).wave(wave or 1).soak.total_seconds()
+        if thorough:
+            self.examined_at[name] = now
         if ill:
-            self.may_go_back[pool.name] |= pool.carried
-            if soak and soak.rolled:
-                builds = {self.world.builds[name] for name in soak.rolled}
-                self._learnt[calls].append((pool, builds, Blame.IMAGE))
-        elif any(vm.is_serving(now) for vm in pool.vms):
-            needed = self.policy.channel(channel).wave(wave or 1).soak.total_seconds()
+            self.may_go_back[name] |= pool.carried
+            self.shown_ill[name].update(vm.build for vm in ill)
+            # During a soak one of these few instances is too many. After it, it takes most of them.
+            soaking = needed and (name, began) not in self._soaked
+            enough = soaking or 2 * len(ill) > len(pool.vms)
+            if began is not None and since == began and enough:
+                self._learnt[calls].append((listed, {vm.build for vm in ill} & builds, "image"))
+        elif any(now - vm.born >= BOOT for vm in pool.vms):
+            if began is not None and now - began >= needed:
+                self._soaked.add((name, began))
             for build in {vm.build for vm in pool.vms}:
-                if now - self.running_since.setdefault((pool.name, build), calls.surveyed) >= needed:
+                if now - self.running_since.setdefault((name, build), calls.surveyed) >= needed:
                     self.proven.add((wave or 1, build))
 
-    def reported(self, calls, pool, job, failure):
-        if failure:
+    def reported(self, calls, pool, update, brought):
+        """Rollwright was shown one of its updates. `brought` are the new images of a roll that it judges."""
+        now = self.world.now
+        ill = {vm.build for vm in pool.vms if vm.born >= update.started and vm.is_ill(now)}
+        overtaken = self.world.cloud == "gcp" and update is not pool.updates[-1]
+        if update.cause == "image":
+            ill.update(build for build in update.builds if build.ill_after is not None)
+        self.shown_ill[pool.name] |= ill
+        if update.cause == "person" or (overtaken and pool.builds != update.builds):
+            blame = "person"
+        elif update.cause == "image" or (ill and update.status == "running" and not update.in_place):
+            blame = "image"
+        else:
+            stuck = self.world.cloud == "gcp" and update.active and now - update.started > GIVES_UP
+            blame = "group" if update.cause or stuck else ""
+        if blame or ill or not pool.capacity:
             self.may_go_back[pool.name] |= pool.carried
-        if failure and not job.failure and job.work is Work.ROLL:
-            brought = {image.id for image in job.images.values()} - {i.id for i in job.before.values()}
-            self._learnt[calls].append((pool, {self.world.builds[name] for name in brought}, failure.blame))
+        if blame and brought:
+            self._learnt[calls].append((pool, brought, blame))
 
     def stored(self, calls, work, control):
         """What a pass has been shown binds Rollwright once that pass has stored anything."""
@@ -94,11 +148,16 @@ class Ledger:
             self.something_happened()
         for pool, builds, blame in self._learnt.pop(calls, ()):
             self._note_failure(pool, builds, blame)
+        events = [event for event in control.journal if event.id not in self._heard]
+        self._heard.update(event.id for event in events)
         if not isinstance(work, Hint) and work.id in control.commands and not self._commands[work.id]:
             self._commands[work.id] += 1
-            said = [entry.detail for entry in control.journal if entry.by == work.id]
-            self.log(f"  {work.action} {work.named} took effect: {said}")
-            self._note_command(work, " ".join(said))
+            self._note_command(work, next((event for event in events if event.by == work.id), None))
+        for event in events:
+            self.log(f"  {event.event}: {event.group or event.channel} {event.images}")
+            self.heard(calls, event)
+        for build in self.stopped.keys() - self.quarantined:
+            self.demand(False, "a bad image stops", f"{build} is not quarantined")
 
     def told(self, calls, notice):
         self.log(f"  told: {notice.title}")
@@ -108,14 +167,6 @@ class Ledger:
         again = causes == self._causes and not sender.struck.total() - sender.struck["stale reads"]
         self.demand(not again or sender.seconds_left() < 0, "one notice", f"{notice.title!r} came twice")
         self._told[key] = self._causes, calls
-        if blamed := re.fullmatch(r"(\S+) failed on (\S+)", notice.title):
-            alone = len(self.world.past[blamed[2]][0][1].builds) == 1
-            good = self.world.builds[blamed[1]].ill_after is None
-            self.demand(not (good and alone), "a good image is not blamed", notice.title)
-        if notice.kind == "contested":
-            past = (each for _, each in self.world.past[notice.title.split()[-1]] if each)
-            meddled = any(not update.ours for each in past for update in each.updates)
-            self.demand(meddled, "contested", f"{notice.title}, but nobody did")
         self.notices.append(notice)
         self.tally["notices"] += 1
 
@@ -128,7 +179,7 @@ class Ledger:
         """The subject of a pin on this image that stood at some time since then."""
         for subject in (name, channel):
             pin = self.pins.get((subject, build.architecture))
-            if (pin and pin[0] is build) or self.was_pinned[subject, build] >= since:
+            if (pin and pin[0] is build) or self.was_pinned.get((subject, build), NEVER) >= since:
                 return subject
         return None
 
@@ -136,19 +187,28 @@ class Ledger:
         self.log(f"  {pool.name} failed on {builds}: {blame}")
         self.something_happened()
         self.tally["failures"] += 1
-        if blame is not Blame.PERSON:
+        if blame != "person":
             self.must_go_back[pool.name] |= builds
         for build in builds:
             self.failed[build].add(pool.name)
-            tolerant = self.policy.channel(place(pool)[0]).max_failures or (
-                self.policy.channel(build.channel).max_failures
-            )
-            if blame is Blame.PERSON or (blame is Blame.IMAGE and not tolerant):
+            if blame == "person" or (blame == "image" and not self._is_tolerated(pool, build)):
                 self.stopped.setdefault(build, self.world.now)
 
-    def _note_command(self, command, said):
-        now, subject, builds = self.world.now, command.named, self.world.builds
-        named = [builds[word] for word in re.findall(r"[\w-]+", said) if word in builds]
+    def _is_tolerated(self, pool, build):
+        """`max_failures` allows for so many groups of a wave, once its canary has passed."""
+        (channel, wave), start = place(pool), self.started[pool.name]
+        allowed = max(self.policy.channel(each).max_failures for each in (channel, build.channel))
+        key = wave, build
+        if build not in start.in_turn or key in self.promoted or self.edited[pool.name] >= start.looked:
+            return bool(allowed)
+        self._failures[key].add(pool.name)
+        return key in self.proven | self.waived and len(self._failures[key]) <= allowed
+
+    def _note_command(self, command, event):
+        """`event` is None if the command changed nothing."""
+        now, subject = self.world.now, command.named
+        named = [self.world.builds[name] for name in event.images] if event else []
+        self.log(f"  {command.action} {subject} took effect: {named}")
         subject = subject.rpartition("/")[2]
         members = [name for name, p in self.known.items() if subject == place(p)[0]] + [subject]
         members += (name for name, pool in self.world.pools.items() if subject == place(pool)[0])
@@ -159,25 +219,28 @@ class Ledger:
         elif command.action == "resume":
             self.paused.pop(subject, None)
         elif command.action == "approve":
-            for name, wave, waived in re.findall(r"Approved (\S+) for wave (\d+) of \w+(, without)?", said):
-                self.approved.add((int(wave), builds[name]))
-                self.waived.update([(int(wave), builds[name])] * bool(waived))
+            self.approved.update((event.wave, build) for build in named)
+            self.waived.update((event.wave, build) for build in named if build.name in event.without_proof)
         elif command.action == "rollback":
             for build in named:
                 self.stopped.setdefault(build, now)
                 for name in self.world.past:
                     self.may_go_back[name].add(build)
         elif command.action == "retry":
-            for name in re.findall(r"(\S+) is out of quarantine", said):
-                self.stopped.pop(builds[name], None)
-                self.retried.add(builds[name])
-            for name in members if said else ():
+            for build in named:
+                self.stopped.pop(build, None)
+                self.quarantined.discard(build)
+                self.retried.add(build)
+                self._failures = defaultdict(
+                    set, {k: v for k, v in self._failures.items() if k[1] is not build}
+                )
+            for name in members if event else ():
                 self.must_go_back[name].intersection_update(self.stopped)
         else:
             for key, (build, _) in list(self.pins.items()):
-                if key[0] == subject and (not named or key[1] in {b.architecture for b in named}) and said:
+                if key[0] == subject and (not named or key[1] in {b.architecture for b in named}) and event:
                     self.was_pinned[subject, build] = now
                     del self.pins[key]
             self.pins.update(((subject, build.architecture), (build, now)) for build in named)
-        if said and command.action in ("retry", "pin", "unpin", "rollback"):
+        if event and command.action in ("retry", "pin", "unpin", "rollback"):
             self.released.update(dict.fromkeys(self.world.past, now))

@@ -4,27 +4,26 @@ Rollwright cannot know what changed after it looked. So a fact about a group bin
 through all that the pass may have read, and a command only if it came before the pass stored its intent.
 """
 
-from collections import defaultdict
-
 from rollwright.state.control import Work
 from tests.simulation.calls import STALEST
-from tests.simulation.ledger import Ledger, place
+from tests.simulation.ledger import Start, place
+from tests.simulation.reports import ReportJudge
 from tests.simulation.world import moment
 
+_NO_START = Start(None, (), set(), 0, 0)
 
-class Oracle(Ledger):
+
+class Oracle(ReportJudge):
     def __init__(self, world, policy, tally):
         super().__init__(world, policy, tally)
         self.contested = {}
         """By group: when someone put an older image back, and the one that they took away."""
-        self.edited = defaultdict(int)
-        """By group: when someone else last changed it."""
         self.tags_watched = set()
         """The groups whose instances can have no tags that Rollwright had no chance to see."""
-        self._last, self._begun = {}, set()
+        self._begun = set()
 
     def touching(self, calls, pool):
-        states = self._states(calls, pool)
+        states = self.states(calls, pool.name)
         self.log(f"  changing {pool.name}")
         self.demand(any(each.enrolment for each in states), "opt-in", f"{pool.name} is not enrolled")
         tagged = all("rollwright-paused" in each.enrolment or not place(each)[1] for each in states)
@@ -43,7 +42,7 @@ class Oracle(Ledger):
         self.log(f"  {work} of {pool.name}: {pool.builds} to {builds}")
         self.tally["updates"] += 1
         self.something_happened()
-        states, seen = self._states(calls, pool), calls.seen[pool.name]
+        states, seen = self.states(calls, pool.name), calls.seen[pool.name]
         self.demand(not pool.update, "foreign update", f"that of {pool.name} was overwritten")
         if work is Work.ROLL_BACK:
             self._judge_rollback(pool, states, builds)
@@ -54,23 +53,26 @@ class Oracle(Ledger):
         if work in (Work.ROLL, Work.REFRESH):
             self._judge_limits(calls, seen)
             self._judge_need(calls, pool, states, work, builds)
+            self._judge_health(calls, pool, states)
+        in_turn = set()
         if work is Work.ROLL:
             for build in builds:
                 if any(b.architecture == build.architecture and b is not build for b in seen.carried):
                     self._judge_image(calls, seen, states, build)
+                    if self.pinned_to(pool.name, None, build, calls.committed) is None:
+                        in_turn.add(build)
         if work is not Work.RETAG:
-            self._last[pool.name] = work, builds, self.world.now, calls.surveyed - STALEST
+            self.started[pool.name] = Start(work, builds, in_turn, self.world.now, calls.surveyed - STALEST)
+            self.soaks.pop(pool.name, None)
             for build in pool.carried:
                 self.running_since.pop((pool.name, build), None)
 
-    def _states(self, calls, pool):
-        """The group at each moment that the pass may have seen."""
-        states = []
-        for at, each in reversed(self.world.past[pool.name]):
-            states.append(each)
-            if at < calls.surveyed - calls.faults.lag:
-                break
-        return states
+    def _judge_health(self, calls, pool, states):
+        """A group that is ill beforehand would get the image blamed. A bad image or a pin excuses it."""
+        ill = all(any(vm.is_ill(calls.surveyed) for vm in state.vms) for state in states)
+        pinned = any(subject == pool.name for subject, _ in (*self.pins, *self.was_pinned))
+        excused = pinned or any(state.carried & self.ever_quarantined for state in states)
+        self.demand(not ill or excused, "well beforehand", f"{pool.name} was ill already")
 
     def _judge_limits(self, calls, seen):
         channel, wave = place(seen)
@@ -81,8 +83,8 @@ class Oracle(Ledger):
         # A rollback takes no slot, and may have begun in this very pass.
         busy = sum(bool(u and u.ours and not u.in_place and u.started < calls.committed) for u in updates)
         rolling = sum(
-            started >= calls.committed and work is not Work.ROLL_BACK
-            for work, _, started, _ in self._last.values()
+            start.time >= calls.committed and start.kind is not Work.ROLL_BACK
+            for start in self.started.values()
         )
         self.demand(busy + rolling < self.policy.max_parallel, "max_parallel", f"{seen.name} is one more")
 
@@ -99,7 +101,7 @@ class Oracle(Ledger):
             )
 
         name = pool.name
-        last_work, last_builds, _, looked = self._last.get(name, (None, None, 0, 0))
+        last_work, last_builds, _, _, looked = self.started.get(name, _NO_START)
         unedited = self.edited[name] < calls.surveyed - STALEST
         needed = needs(pool) or not unedited
         needed = needed or any(needs(s) for s in states if s.update and not s.update.ours)
@@ -113,8 +115,7 @@ class Oracle(Ledger):
         if any(not state.vms for state in states):
             # An empty group goes back for another's failure, if the image was still on trial.
             unproven = {b for b in left if (place(pool)[1], b) not in self.proven} | (left & self.retried)
-            failed = {b for b in left if self.failed[b]}.union(*self.may_go_back.values())
-            self.may_go_back[pool.name] |= unproven & failed
+            self.may_go_back[pool.name] |= unproven & self.blamed
         self.demand(left & self.may_go_back[pool.name], "never older", f"{pool.name} has not failed")
         ran = {build for _, each in self.world.past[pool.name] if each for build in each.carried}
         self.demand(ran >= set(builds), "goes back", f"{pool.name} never ran {builds}")
@@ -138,7 +139,7 @@ class Oracle(Ledger):
                 _, since = self.pins.get((subject, build.architecture), (None, calls.committed))
                 self.demand(since >= calls.committed, "pin", f"{what} past the pin on {subject}")
             least = self.policy.channel(channel).min_age.total_seconds()
-            young = self.world.now - build.created < least and self.was_pinned[channel, build] < 0
+            young = self.world.now - build.created < least and (channel, build) not in self.was_pinned
             self.demand(not young, "min_age", what)
         if name in self.contested:
             since, taken = self.contested[name]
@@ -164,9 +165,8 @@ class Oracle(Ledger):
         passed = self.proven | self.waived
         if sure and earlier and all(place(pool)[1] for pool in track):
             under_way = key in self._begun or key in passed
-            self.demand(
-                under_way or (earlier, build) in passed, "in its turn", f"{what} before wave {earlier}"
-            )
+            due = (earlier, build) in passed and (earlier, build) in self.promoted
+            self.demand(under_way or due, "in its turn", f"{what} before wave {earlier}")
         if key not in passed and _has_instances_for(seen, build):
             for other in track:
                 now = self.world.pools.get(other.name)
@@ -177,7 +177,7 @@ class Oracle(Ledger):
                 excused = (
                     excused
                     or max(self.edited[other.name], self.released[other.name])
-                    >= (self._last.get(other.name, (0, 0, 0, 0))[3])
+                    >= self.started.get(other.name, _NO_START).looked
                 )
                 self.demand(not rival or excused, "the canary goes alone", f"{what} beside {other.name}")
             self._begun.add((seen.name, wave, build))

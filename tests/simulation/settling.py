@@ -134,7 +134,7 @@ def _is_free(oracle, pool):
 def _is_untroubled(oracle, pool, build):
     past = [each for _, each in oracle.world.past[pool.name]]
     pinned = any(subject in (pool.name, place(pool)[0]) for subject, _ in oracle.pins)
-    meddled = any(not update.ours or update.cause == "person" for update in pool.updates)
+    meddled = any(not update.ours or update.cause in ("person", "unknown") for update in pool.updates)
     pending = "rollwright-on-tags" not in pool.enrolment and any(vm.tags != pool.tags for vm in pool.vms)
     had = {each for state in past for each in state.carried}
     sound = all(each.ill_after is None and each.created <= build.created for each in had)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from rollwright.rollout import failures, loop
+from rollwright.rollout import failures, following, loop, planner, starting, waves
 from rollwright.state.store import Document
 from tests.simulation.histories import failure_of, shrunk
 
@@ -51,17 +51,50 @@ def without_the_quarantine(monkeypatch):
     monkeypatch.setattr(failures, "quarantine", lambda *_: None)
 
 
+def promoting_after_the_canary(monkeypatch):
+    def is_through(fleet, lane):
+        return lane.release and lane.wave.proven and not lane.wave.done
+
+    monkeypatch.setattr(waves, "is_through", is_through)
+
+
+def trusting_the_api(monkeypatch):
+    monkeypatch.setattr(following, "_verified", lambda *_: True)
+
+
+def without_the_last_look(monkeypatch):
+    monkeypatch.setattr(waves, "unconfirmed", lambda *_: [])
+    monkeypatch.setattr(planner, "confirm", lambda *_: [])
+
+
+def without_a_limit_on_failures(monkeypatch):
+    def tolerated(fleet, member, images):
+        allowed = fleet.policy.channel(member.record.channel).max_failures
+        return allowed and all(lane.wave.proven for lane in member.lanes)
+
+    monkeypatch.setattr(failures, "_tolerated", tolerated)
+
+
+def without_the_health_check_before_a_start(monkeypatch):
+    monkeypatch.setattr(starting, "_unwell", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     ("sabotage", "promises"),
     [
         (without_the_lease, {"one notice"}),
         (without_the_stored_intent, {"max_parallel", "one roll per change"}),
         (without_the_quarantine, {"a bad image stops"}),
+        (promoting_after_the_canary, {"the whole wave"}),
+        (trusting_the_api, {"done means done"}),
+        (without_the_last_look, {"a last look"}),
+        (without_a_limit_on_failures, {"a bad image stops"}),
+        (without_the_health_check_before_a_start, {"well beforehand"}),
     ],
 )
 def test_the_simulation_notices_a_safeguard_that_is_taken_away(sabotage, promises, monkeypatch):
     sabotage(monkeypatch)
 
-    errors = (failure_of(seed)[1] for seed in range(300))
+    errors = (failure_of(seed)[1] for seed in range(400))
 
     assert any(getattr(error, "promise", None) in promises for error in errors)

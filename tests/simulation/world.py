@@ -27,6 +27,10 @@ class Build:
     architecture: str
     created: int
     ill_after: int | None = None
+    application_only: bool = False
+    """Only a load balancer notices its fault. Listings and the cloud's own update do not."""
+    works_in: frozenset = frozenset()
+    """The groups in which its fault never shows."""
     withdrawn: int | None = None
     deleted: bool = False
 
@@ -39,12 +43,16 @@ class Vm(NamedTuple):
     launch: int
     tags: dict
     born: int
+    group: str
 
     def is_ill(self, now):
-        return self.build.ill_after is not None and now - self.born >= max(BOOT, self.build.ill_after)
+        build = self.build
+        fails = build.ill_after is not None and self.group not in build.works_in
+        return fails and now - self.born >= max(BOOT, build.ill_after)
 
-    def is_serving(self, now):
-        return now - self.born >= BOOT and not self.is_ill(now)
+    def looks_ill(self, now):
+        """To whoever does not ask the load balancer."""
+        return self.is_ill(now) and not self.build.application_only
 
 
 class Update(Struct, frozen=True):
@@ -124,8 +132,10 @@ class World:
         self.builds[name] = Build(name, channel, architecture, self.now)
         return name
 
-    def break_image(self, name, after_seconds=None):
-        self.builds[name].ill_after = after_seconds or 0
+    def break_image(self, name, after_seconds=None, application_only=False, works_in=()):
+        build = self.builds[name]
+        build.ill_after, build.application_only = after_seconds or 0, application_only
+        build.works_in = frozenset(works_in)
 
     def withdraw(self, name):
         self.builds[name].withdrawn = self.builds[name].withdrawn or self.now
@@ -137,7 +147,7 @@ class World:
     def group(self, name, image, size=2, tags=None, signal=True, scope="east"):
         """A group of two architectures names its images as "one other"."""
         builds = tuple(self.builds[each] for each in image.split())
-        vms = tuple(Vm(builds[n % len(builds)], 0, {}, self.now - BOOT) for n in range(size))
+        vms = tuple(Vm(builds[n % len(builds)], 0, {}, self.now - BOOT, name) for n in range(size))
         self.pools[name], self.past[name] = Pool(name, scope, dict(tags or {}), {}, builds, vms=vms), []
         self.change(name)
 
@@ -148,7 +158,7 @@ class World:
     def resize(self, name, size):
         pool = self.pools[name]
         builds = pool.update.builds if pool.update and pool.update.status == "running" else pool.builds
-        new = (Vm(builds[n % len(builds)], pool.launch, pool.tags, self.now) for n in range(size))
+        new = (Vm(builds[n % len(builds)], pool.launch, pool.tags, self.now, name) for n in range(size))
         self.change(name, vms=(pool.vms + tuple(new)[len(pool.vms) :])[:size])
 
     def set_tags(self, name, tags):
@@ -209,7 +219,7 @@ class World:
             or (update.every and not reverting and vm.born < update.started)
             or (self.cloud == "gcp" and vm.tags != pool.tags)
         ]
-        ill = any(vm.born >= update.started and vm.build in builds and vm.is_ill(at) for vm in pool.vms)
+        ill = any(vm.born >= update.started and vm.build in builds and vm.looks_ill(at) for vm in pool.vms)
         if not reverting and (ill or (outdated and not pool.capacity)):
             # Google keeps trying for ever, so someone else's update ends only when they lose patience.
             if at - update.started < GIVES_UP or (self.cloud == "gcp" and update.ours):
@@ -220,6 +230,6 @@ class World:
             self.change(name, at, builds=builds)
             return self.mark(name, at, status="failed" if reverting else "done")
         vms = list(pool.vms)
-        vms[outdated[0]] = Vm(builds[outdated[0] % len(builds)], pool.launch, pool.tags, at)
+        vms[outdated[0]] = Vm(builds[outdated[0] % len(builds)], pool.launch, pool.tags, at, name)
         self.change(name, at, vms=tuple(vms))
         return self.mark(name, at, due=at + PACE)

@@ -1,5 +1,7 @@
 """An operator's controls. Each changes the stored state, and returns a sentence about what it did."""
 
+from typing import NamedTuple
+
 from rollwright.commands.command import Command
 from rollwright.commands.subjects import Subject, find_image
 from rollwright.errors import BadInputError, UnknownNameError
@@ -12,30 +14,39 @@ FOR_EVERY_CLOUD = ", for every cloud"
 """It ends the note of a pause that one `resume` may lift on them all."""
 
 
+class Done(NamedTuple):
+    """What a control did: a sentence, and the facts that the history keeps beside it."""
+
+    message: str
+    images: tuple[str, ...] = ()
+    wave: int = 0
+    without_proof: tuple[str, ...] = ()
+
+
 class NoChangeError(Exception):
     """Things are already as the command asks."""
 
 
-def pause(fleet: Fleet, subject: Subject, command: Command) -> str:
+def pause(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if subject.key in fleet.control.pauses:
         raise NoChangeError(f"Already paused: {subject.name}.")
     who, why = f" by {command.by}" * bool(command.by), f" ({command.reason})" * bool(command.reason)
     where = FOR_EVERY_CLOUD * command.every_cloud
     fleet.control.pauses[subject.key] = f"on {fleet.now:%Y-%m-%d at %H:%M} UTC{who}{why}{where}"
-    return f"Paused {subject.name}. Nothing starts, and updates under way run to their end."
+    return Done(f"Paused {subject.name}. Nothing starts, and updates under way run to their end.")
 
 
-def resume(fleet: Fleet, subject: Subject, command: Command) -> str:
+def resume(fleet: Fleet, subject: Subject, command: Command) -> Done:
     pauses = fleet.control.pauses
     was_paused = pauses.pop(subject.key, None)
     others = ", ".join("everything" if key == EVERYTHING else key.removeprefix("channel:") for key in pauses)
     still = f" Still paused: {others}." if others else ""
     if not was_paused:
         raise NoChangeError(f"There is no pause on {subject.name}.{still}")
-    return f"Resumed {subject.name}.{still}"
+    return Done(f"Resumed {subject.name}.{still}")
 
 
-def approve(fleet: Fleet, subject: Subject, command: Command) -> str:
+def approve(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if subject.group or not subject.channel:
         raise BadInputError("Name the channel to approve.")
     lanes = [lane for lane in fleet.lanes if lane.channel == subject.channel]
@@ -50,17 +61,20 @@ def approve(fleet: Fleet, subject: Subject, command: Command) -> str:
     lanes = [lane for lane in lanes if _awaits_approval(lane)]
     if not lanes:
         raise NoChangeError(f"No such wave of {subject.channel} is waiting for approval.")
-    done = []
+    # Approving one wave says nothing about the next, which may be production.
+    first = min(lane.number for lane in lanes)
+    done, approved, unproven = [], [], []
     for lane in lanes:
-        # Approving one wave says nothing about the next, which may be production.
-        if lane.release and lane.number == min(each.number for each in lanes):
-            lane.wave.approved, lane.wave.proven = True, lane.wave.proven or lane.wave.stage is Stage.BLOCKED
-            proof = ", without proof" if lane.wave.stage is Stage.BLOCKED else ""
-            done.append(f"Approved {lane.release.label} for {lane.title}{proof}.")
-    return " ".join(done)
+        if lane.release and lane.number == first:
+            blocked = lane.wave.stage is Stage.BLOCKED
+            lane.wave.approved, lane.wave.proven = True, lane.wave.proven or blocked
+            done.append(f"Approved {lane.release.label} for {lane.title}{', without proof' * blocked}.")
+            approved.append(lane.release.id)
+            unproven += [lane.release.id] * blocked
+    return Done(" ".join(done), tuple(approved), first, tuple(unproven))
 
 
-def retry(fleet: Fleet, subject: Subject, command: Command) -> str:
+def retry(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if subject.key == EVERYTHING:
         raise BadInputError("Name the channel or group to retry.")
     control = fleet.control
@@ -68,7 +82,8 @@ def retry(fleet: Fleet, subject: Subject, command: Command) -> str:
         releases = {find_image(fleet, subject, command.image).release}
     else:
         releases = set() if subject.group else _in_the_way(fleet, subject)
-    freed = [control.quarantine.pop(release).name for release in sorted(releases & control.quarantine.keys())]
+    lifted = tuple(sorted(releases & control.quarantine.keys()))
+    freed = [control.quarantine.pop(release).name for release in lifted]
     groups = [
         member for member in subject.members if _let_go(fleet, member, releases if command.image else None)
     ]
@@ -82,10 +97,10 @@ def retry(fleet: Fleet, subject: Subject, command: Command) -> str:
         done.append(f"To try the quarantined image again, run: {fleet.command('retry', subject.channel)}")
     if not freed and not groups:
         raise NoChangeError(" ".join([f"There is nothing to retry on {subject.name}.", *done]))
-    return " ".join(done)
+    return Done(" ".join(done), lifted)
 
 
-def pin(fleet: Fleet, subject: Subject, command: Command) -> str:
+def pin(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if not subject.channel:
         raise BadInputError("Name a channel, or a group that follows one.")
     if not command.image and not subject.group:
@@ -112,15 +127,15 @@ def pin(fleet: Fleet, subject: Subject, command: Command) -> str:
     if after == before:
         raise NoChangeError(f"{subject.name} is already pinned to {labels(images)}.")
     fleet.control.pins[subject.key] = after
-    return f"Pinned {subject.name} to {labels(images)}."
+    return Done(f"Pinned {subject.name} to {labels(images)}.", tuple(i.release for i in images.values()))
 
 
-def unpin(fleet: Fleet, subject: Subject, command: Command) -> str:
+def unpin(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if subject.key == EVERYTHING:
         raise BadInputError("Name the channel or group to unpin.")
     if fleet.control.pins.pop(subject.key, None) is None:
         raise NoChangeError(f"{subject.name} is not pinned.")
-    return f"Unpinned {subject.name}."
+    return Done(f"Unpinned {subject.name}.")
 
 
 def _let_go(fleet: Fleet, member: Member, releases: set[str] | None) -> bool:

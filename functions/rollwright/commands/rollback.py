@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from rollwright.commands.command import Command
-from rollwright.commands.controls import NoChangeError
+from rollwright.commands.controls import Done, NoChangeError
 from rollwright.commands.subjects import Subject, find_image
 from rollwright.errors import BadInputError
 from rollwright.rollout.failures import hold_back, quarantine
@@ -20,7 +20,7 @@ _SAME_BUILD = timedelta(hours=2)
 """The images of two architectures are one build only if they are this close."""
 
 
-def rollback(fleet: Fleet, subject: Subject, command: Command) -> str:
+def rollback(fleet: Fleet, subject: Subject, command: Command) -> Done:
     if not subject.channel:
         raise BadInputError("Name a channel, or a group that follows one.")
     leaving = (
@@ -56,7 +56,7 @@ def rollback(fleet: Fleet, subject: Subject, command: Command) -> str:
         # An update that is taking it off the image already runs on.
         if (job := fleet.job(member)) and any(image.release in leaving for image in job.images.values()):
             job.failure, job.judged = job.failure or Failure(Blame.PERSON, cause), True
-    return f"Quarantined {names}. Groups to take back: {len(affected)}."
+    return Done(f"Quarantined {names}. Groups to take back: {len(affected)}.", tuple(sorted(left)))
 
 
 def stranded(fleet: Fleet, members: Iterable[Member]) -> list[Member]:

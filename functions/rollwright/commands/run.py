@@ -20,7 +20,7 @@ from rollwright.state.control import read_control
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
 
 _IDS_KEPT = 100
-_CONTROLS: dict[str, Callable[[Fleet, Subject, Command], str]] = {
+_CONTROLS: dict[str, Callable[[Fleet, Subject, Command], controls.Done]] = {
     "pause": controls.pause,
     "resume": controls.resume,
     "approve": controls.approve,
@@ -139,9 +139,10 @@ def _apply(fleet: Fleet, subject: Subject, command: Command) -> Report:
     for lane in fleet.lanes:
         choose(fleet, lane)
     try:
-        message = _CONTROLS[command.action](fleet, subject, command)
+        done = _CONTROLS[command.action](fleet, subject, command)
     except controls.NoChangeError as nothing:
         return {"changed": False, "message": str(nothing)}
-    detail = f"{message}{f' Reason: {command.reason}' * bool(command.reason)}"
-    fleet.note(command.action, detail, subject.group or subject.channel, command.by)
-    return {"changed": True, "message": message}
+    detail = f"{done.message}{f' Reason: {command.reason}' * bool(command.reason)}"
+    facts = {"images": done.images, "wave": done.wave, "without_proof": done.without_proof}
+    fleet.note(command.action, detail, subject.group or subject.channel, command.by, **facts)
+    return {"changed": True, "message": done.message}

@@ -59,7 +59,7 @@ def image_failed(fleet: Fleet, member: Member, images: list[Image], failure: Fai
     for other, unproven in emptied.items():
         hold_back(fleet, other, unproven, reason, detail, go_back=True)
     hold_back(fleet, member, images, reason, detail, go_back=failure.blame is not Blame.PERSON)
-    fleet.note("failed", cause, member)
+    fleet.note("failed", cause, member, images=tuple(i.release for i in images), blame=failure.blame)
     if known:
         return
     releases = {image.release for image in images}
@@ -94,7 +94,9 @@ def quarantine(fleet: Fleet, images: Iterable[Image], channel: str, detail: str)
     for image in images:
         if image.release not in control.quarantine:
             control.quarantine[image.release] = Quarantine(image.label, channel, fleet.now, detail)
-            fleet.note("quarantined", f"{image.label} is quarantined. {detail}", channel)
+            fleet.note(
+                "quarantined", f"{image.label} is quarantined. {detail}", channel, images=(image.release,)
+            )
         # After a retry it starts again from the first canary.
         for track in control.tracks.values():
             track.announced = [release for release in track.announced if release != image.release]
@@ -126,6 +128,8 @@ def _tolerated(fleet: Fleet, member: Member, images: list[Image]) -> bool:
     waves = [lane.wave for lane in member.lanes if lane.wave.release in releases]
     for wave in waves:
         wave.failed = sorted({*wave.failed, member.key})
+    if not waves and not any(releases & {*lane.wave.promoted} for lane in member.lanes):
+        return False
     return allowed > 0 and all((wave.proven or wave.done) and len(wave.failed) <= allowed for wave in waves)
 
 

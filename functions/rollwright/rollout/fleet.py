@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import cached_property
+from typing import Any
 
 from rollwright.errors import CloudError, RollwrightError
 from rollwright.normalize.digest import digest
@@ -213,9 +214,11 @@ class Fleet:
         words = [self.handle(subject) if isinstance(subject, Member) else subject, *options]
         return shlex.join(["rollwright", verb, *filter(None, words)])
 
-    def note(self, event: str, detail: str, about: Member | str = "", by: str = "") -> None:
+    def note(self, event: str, detail: str, about: Member | str = "", by: str = "", **facts: Any) -> None:
         channel, group = (about.record.channel, about.key) if isinstance(about, Member) else (about, "")
-        entry = Entry(self.new_id(), self.now, event, shorten(detail, DETAIL_LIMIT), channel, group, by)
+        entry = Entry(
+            self.new_id(), self.now, event, shorten(detail, DETAIL_LIMIT), channel, group, by, **facts
+        )
         self.control.journal.append(entry)
 
     def tell(self, kind: str, title: str, body: str, *commands: str) -> Notice:

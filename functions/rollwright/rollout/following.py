@@ -118,8 +118,11 @@ def _close(fleet: Fleet, member: Member, job: Job, progress: Progress) -> None:
     for template, version in progress.wrote.items():
         earlier = [written for written in record.wrote[template] if written != version]
         record.wrote[template] = [version] if in_effect else earlier
-    if succeeded:
-        fleet.note("finished", _DONE[job.work].format(images=labels(job.images)), member)
+    brought = tuple(job.releases) if job.work in (Work.ROLL, Work.ROLL_BACK) else ()
+    if succeeded and brought and releases_of(member.launches) != releases_of(job.images):
+        fleet.note("superseded", f"Someone gave it {labels(member.launches)} before it was verified.", member)
+    elif succeeded:
+        fleet.note("finished", _DONE[job.work].format(images=labels(job.images)), member, images=brought)
     if job.work is not Work.RETAG and progress.state is not State.MISSING:
         # The instances that it watched have been replaced.
         record.soak = None

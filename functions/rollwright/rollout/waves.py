@@ -57,8 +57,11 @@ def conclude(fleet: Fleet, lane: Lane) -> bool:
     if is_through(fleet, lane) and not unconfirmed(fleet, lane):
         wave.promoted = [*(r for r in wave.promoted if r != release.id), release.id][-_PROMOTIONS_KEPT:]
         wave.stage = Stage.DONE
-        if wave.started or lane.later:
-            fleet.note("promoted", f"Wave {lane.number} promoted {release.label}.", lane.channel)
+        for member in lane.members:
+            if member.record.soak:
+                member.record.soak.confirmed = False
+        detail = f"Wave {lane.number} promoted {release.label}."
+        fleet.note("promoted", detail, lane.channel, images=(release.id,), wave=lane.number)
         return True
     working = [member for member in lane.members if is_at_work(fleet, member, release.id)]
     waiting = [member for member in lane.members if _is_waiting(fleet, member, release)]

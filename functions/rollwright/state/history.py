@@ -22,6 +22,10 @@ class Entry(Struct, frozen=True, omit_defaults=True):
     channel: str = ""
     group: str = ""
     by: str = ""
+    images: tuple[str, ...] = ()
+    wave: int = 0
+    blame: str = ""
+    without_proof: tuple[str, ...] = ()
 
 
 class _Page(Struct):

@@ -1,0 +1,92 @@
+"""Judges what Rollwright says has happened, event by event, against what is really so."""
+
+from rollwright.state.control import Work
+from tests.simulation.ledger import Ledger, place
+from tests.simulation.world import BOOT, seconds_of
+
+
+class ReportJudge(Ledger):
+    def heard(self, calls, event):
+        name, builds = event.group.rpartition("/")[2], {self.world.builds[each] for each in event.images}
+        if event.event == "finished" and name and builds:
+            self._judge_finish(calls, name, builds, seconds_of(event.time))
+        elif event.event == "failed" and builds:
+            self._judge_blame(name, builds, event.blame)
+        elif event.event == "quarantined" and builds:
+            self.quarantined |= builds
+            self.ever_quarantined |= builds
+        elif event.event == "promoted":
+            self._judge_promotion(calls, event.channel, event.wave, *builds)
+        elif event.event == "contested":
+            past = (each for _, each in self.world.past[name] if each)
+            meddled = any(not update.ours for each in past for update in each.updates)
+            self.demand(meddled, "contested", f"nobody put an image back on {name}")
+
+    def _judge_finish(self, calls, name, builds, time):
+        states = [state for state in self.states(calls, name) if state]
+        arrived = any(builds <= set(state.builds) == state.carried for state in states)
+        self.demand(arrived, "done means done", f"{name} does not run {builds}")
+        well = any(
+            not any(vm.is_ill(calls.surveyed) for vm in state.vms)
+            and (not state.vms or any(self.world.now - vm.born >= BOOT for vm in state.vms))
+            for state in states
+        )
+        self.demand(well, "done means done", f"{name} is not healthy on {builds}")
+        if self.started[name].kind is Work.ROLL:
+            self.soaks[name] = builds, time
+
+    def _judge_blame(self, name, builds, blame):
+        if blame == "image":
+            # Nothing tells which of a mixed group's two images an instance that is gone had.
+            mixed = len(self.world.past[name][0][1].builds) > 1
+            evidence = self.shown_ill[name] if mixed else self.shown_ill[name] & builds
+            self.demand(evidence, "blame needs evidence", f"no instance of {name} failed on {builds}")
+        elif blame == "person":
+            past = (each for _, each in self.world.past[name] if each)
+            stopped = any(u.cause == "person" or not u.ours for each in past for u in each.updates)
+            self.demand(stopped, "blame needs evidence", f"nobody stopped an update of {name}")
+        if blame != "group":
+            self.blamed |= builds
+
+    def _judge_promotion(self, calls, channel, wave, build):
+        self.promoted.add((wave, build))
+        what = f"wave {wave} promoted {build}"
+        soak = self.policy.channel(channel).wave(wave).soak.total_seconds()
+        ends = {}
+        for name, pool in calls.seen.items():
+            if place(pool) != (channel, wave) or all(
+                b.architecture != build.architecture for b in pool.builds
+            ):
+                continue
+            if self._was_left_to_rollwright(name, build):
+                builds, since = self.soaks.get(name, (None, None))
+                self.demand(builds, "the whole wave", f"{what} while {name} was being updated")
+                if builds and any(vm.build is build for vm in pool.vms) and build in builds:
+                    ends[name] = since + soak
+            elif self._could_have_had(pool, build):
+                self.demand(False, "the whole wave", f"{what} before it reached {name}")
+        for name, end in ends.items():
+            self.demand(end <= self.world.now, "the whole wave", f"{what} during the soak of {name}")
+            fresh = self.examined_at[name] >= max(ends.values())
+            self.demand(fresh, "a last look", f"{what} on an old reading of {name}")
+
+    def _was_left_to_rollwright(self, name, build):
+        """Rollwright rolled the group to the image in its turn, and nothing has interfered since."""
+        start = self.started.get(name)
+        return (
+            start
+            and start.kind is Work.ROLL
+            and build in start.in_turn
+            and max(self.edited[name], self.released[name]) < start.looked
+            and name not in self.failed[build]
+            and build not in self.may_go_back[name]
+            and build not in self.ever_quarantined
+        )
+
+    def _could_have_had(self, pool, build):
+        """Nothing ever stood between the group and the image."""
+        name = pool.name
+        behind = all(b.created < build.created for b in pool.carried if b.architecture == build.architecture)
+        sound = all(b.ill_after is None for b in pool.carried)
+        controlled = name in self.paused or any(subject == name for subject, _ in self.pins)
+        return behind and sound and not (self.edited[name] or self.may_go_back[name] or controlled)
