@@ -1,4 +1,4 @@
-"""Plays seeded random histories against the real loop, and checks the promises. See docs/reliability.md."""
+"""Plays seeded random histories against the real loop, and checks the promises. See docs/testing.md."""
 
 import sys
 import time

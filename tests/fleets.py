@@ -26,6 +26,14 @@ def fleet(user, policy="", **waves):
     return list(waves)
 
 
+def rolled(user, *more, policy=""):
+    """a and b, which went from v01 through each of these images."""
+    fleet(user, policy, a=1, b=2)
+    for image in more:
+        user.publish(image)
+        settle(user)
+
+
 def plan(user):
     return {group["name"]: group for group in user.command(action="plan")["groups"]}
 

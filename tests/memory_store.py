@@ -23,3 +23,9 @@ class MemoryStore:
             raise ConflictError(kind, name)
         stored = self.documents[kind, name] = Stored(body, str(next(self._versions)))
         return stored.version
+
+    def locate(self, kind: str, name: str) -> str:
+        return f"the document {kind}/{name}"
+
+    def way_to_restore(self, kind: str, name: str) -> str:
+        return "Put an earlier copy back."

@@ -11,11 +11,11 @@ import yaml
 from click.testing import CliRunner
 
 from rollwright.cli.main import main
+from rollwright.model.reasons import Reason
 from rollwright.policy.load import parse_policy
 from rollwright.policy.model import Policy
 from rollwright.policy.schema import json_schema
 from rollwright.policy.values import Section
-from rollwright.rollout.reasons import Reason
 from tests.fleets import settle
 
 ROOT = Path(__file__).parents[1]

@@ -1,6 +1,7 @@
 """The failures that callers tell apart."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 TYPO_LIKENESS = 0.6
 """A name that is less like a valid one than this is probably no misspelling of it."""
@@ -30,6 +31,14 @@ class CloudError(RollwrightError):
         super().__init__(message)
         self.code = code
         self.transient = transient
+
+
+class BusyError(CloudError):
+    """The cloud refused a change because of someone else's update, which began at `since`."""
+
+    def __init__(self, message: str, since: datetime) -> None:
+        super().__init__(message, transient=True)
+        self.since = since
 
 
 def nearest(name: str, valid: Iterable[str]) -> tuple[float, str]:

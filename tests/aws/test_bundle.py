@@ -102,7 +102,7 @@ def test_the_rollout_handler_starts_a_refresh_with_the_bundled_policy(bundle, aw
     assert (ignored, batch) == (("response", {"ignored": True}), ("response", {"batchItemFailures": []}))
     assert status[1]["groups"][0]["reason"] == "in-progress"
     assert aws_user.refreshes("api")[0]["Preferences"]["InstanceWarmup"] == 7
-    assert list((bundle / "task/rollwright/rollout/__pycache__").glob("planner.*.pyc"))
+    assert list((bundle / "task/rollwright/planner/__pycache__").glob("plan.*.pyc"))
 
 
 def test_the_drift_handler_triages_a_stack(bundle, sandbox):

@@ -22,7 +22,7 @@ class Rig:
     world: Any
     """It has `advance` and `break_image`."""
     store: Store
-    open_cloud: Callable[[], Any]
+    open_adapter: Callable[[], Any]
     cut_off: Callable[[], object]
     """Makes listing the groups fail."""
     changes: Callable[[], int]
@@ -56,7 +56,7 @@ def rig(request):
         user,
         sandbox,
         store,
-        lambda: access.open_cloud(Policy(), store),
+        lambda: access.open_adapter(Policy(), store),
         lambda: sandbox.fail(*listing, 403, times=9),
         lambda: sum(not call["operation"].rpartition(".")[2].startswith(_READS) for call in sandbox.calls),
     )

@@ -135,7 +135,7 @@ def test_an_update_that_stalls_with_no_error_fails_at_its_deadline(gcp):
     gcp.settle()
 
     assert gcp.running("web") == ["web-1"] * 2
-    assert "0 of 2 VMs were updated and healthy" in gcp.plan()["detail"]
+    assert "After 45m, 0 of 1 new instances were healthy" in gcp.plan()["detail"]
 
 
 def test_a_group_that_is_ill_beforehand_is_held(gcp):

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import pytest
 
+from rollwright.engine.deployment import Deployment
+from rollwright.engine.loop import dry_run
 from rollwright.errors import BadInputError, CloudError
 from rollwright.gcp import access
 from rollwright.gcp.events import METHODS
 from rollwright.policy.model import Policy
-from rollwright.rollout.loop import Deployment, look
 from rollwright.sandbox.gcp.deployment import ACCOUNT, COMMAND, ROLLOUT
 
 ROOT = Path(__file__).parents[2]
@@ -245,8 +246,8 @@ def test_the_cli_plans_before_anything_is_deployed_by_the_clouds_clock(gcp):
     gcp.sandbox.advance(3600)
     store = access.open_store("undeployed")
 
-    fleet = look(Deployment(access.open_cloud(Policy(), store), store, Policy(), print, lambda: 999))
+    planned = dry_run(Deployment(access.open_adapter(Policy(), store), store, Policy(), print, lambda: 999))
 
-    assert [member.decision.action for member in fleet.members.values()] == ["roll"]
-    assert fleet.now == gcp.sandbox.world.clock.now.replace(microsecond=0)
+    assert [decision.action for decision in planned.decisions.values()] == ["roll"]
+    assert planned.view.now == gcp.sandbox.world.clock.now.replace(microsecond=0)
     assert gcp.templates() == ["web"]

@@ -5,7 +5,8 @@ import time
 
 import pytest
 
-from rollwright.gcp import api, operations
+from rollwright.gcp import api
+from rollwright.gcp.rollout import operations
 from tests.gcp.test_failures import quarantined
 
 

@@ -76,7 +76,9 @@ def test_the_zip_rolls_a_group_by_the_policy_in_it(gcp, source):
         answer = post(json.dumps({"action": "plan"}), "application/x-www-form-urlencoded").json()
 
     assert (gcp.running("web"), answer["groups"][0]["reason"]) == (["web-2"] * 2, "up-to-date")
-    assert list((source / "rollwright/gcp/__pycache__").glob("cloud.*")), "the zip's own code must have run"
+    assert list((source / "rollwright/gcp/__pycache__").glob("invocation.*")), (
+        "the zip's own code must have run"
+    )
 
 
 def test_the_zip_holds_nothing_for_aws_or_the_sandbox(source):

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rollwright.gcp.templates import clone, clone_path
+from rollwright.gcp.rollout.templates.read import clone, clone_path
 from rollwright.normalize.google import resource_name
 from tests.gcp.project import WEB
 

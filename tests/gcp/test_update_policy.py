@@ -7,11 +7,11 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from rollwright.errors import BadInputError
-from rollwright.gcp.migs import manager_of
-from rollwright.gcp.update_policy import policy_for
+from rollwright.gcp.rollout.migs import manager_of
+from rollwright.gcp.rollout.updates.policy import policy_for
+from rollwright.model.reasons import Blocker
 from rollwright.policy.gcp import Disruption
 from rollwright.policy.load import parse_policy
-from rollwright.rollout.reasons import Decision
 from rollwright.sandbox.gcp import group_rules
 
 
@@ -78,7 +78,7 @@ def test_the_limits_fit_the_group(group, settings, surge, unavailable):
 def test_what_cannot_be_met_holds_with_its_remedy(group, settings, remedy):
     decision = decide(group, settings)
 
-    assert (decision.action, decision.reason) == ("hold", "update-policy")
+    assert (decision.reason, decision.since) == ("update-policy", None)
     assert remedy in decision.detail
 
 
@@ -102,7 +102,7 @@ def test_any_policy_is_valid_and_takes_down_no_more_than_was_allowed(
         policy = decide(group, settings)
     except BadInputError:
         assume(False)
-    assume(not isinstance(policy, Decision))
+    assume(not isinstance(policy, Blocker))
 
     def count(amount):
         return amount.get("fixed", amount.get("percent", 0) * size // 100)

@@ -1,6 +1,6 @@
 import pytest
 
-from rollwright.aws.rollout.stack_checks import MismatchError, Route, check_changes
+from rollwright.aws.rollout.updates.stack_checks import MismatchError, Route, check_changes
 from tests.fleets import HOUR, WEB, calls, images, notices, plan, settle
 from tests.organisation import stacks
 from tests.organisation.stacks import THROUGH_STACK, group, template

@@ -145,7 +145,7 @@ def test_roles_grant_exactly_what_the_rollout_function_calls(aws_user, sandbox):
 
 def test_every_call_that_the_source_spells_out_is_granted(sandbox):
     """This finds a new call that the scenario above does not reach."""
-    source = "".join(path.read_text() for path in Path(rollout.__file__).parent.glob("*.py"))
+    source = "".join(path.read_text() for path in Path(rollout.__file__).parent.rglob("*.py"))
     found = re.findall(r'\.(?:call|items|pages)\(\s*"(\w+)",\s*"(\w+)"', source)
 
     spelled = {action(service, operation.title().replace("_", "")) for service, operation in found}

@@ -2,8 +2,8 @@
 
 import pytest
 
+from rollwright.policy.enrolment import Enrolment
 from rollwright.policy.load import parse_policy
-from rollwright.rollout.enrolment import Enrolment
 
 
 def settings(tags, policy="", name="api-1", **place):

@@ -1,30 +1,21 @@
-"""An operator stays in control, on each cloud."""
+"""Commands through the real handlers, where the cloud or its calls matter."""
 
 import pytest
 
 from rollwright.errors import RollwrightError
-from tests.fleets import HOUR, MINUTE, WEB, calls, fleet, images, plan, reasons, settle, until, writes
-
-
-def rolled(user, *more, policy=""):
-    """a and b, which went from v01 through each of these images."""
-    fleet(user, policy, a=1, b=2)
-    for image in more:
-        user.publish(image)
-        settle(user)
-
-
-@pytest.mark.parametrize("subject", [{}, {"channel": "web"}, {"group": "a"}])
-def test_pause_starts_nothing_until_resume_and_the_waves_keep_their_order(user, subject):
-    rolled(user)
-    user.command(action="pause", **subject)
-    user.publish("v02")
-    user.sandbox.advance(HOUR)
-    assert (user.updates("a"), user.updates("b"), reasons(user)["a"]) == (0, 0, "paused")
-
-    user.command(action="resume", **subject)
-
-    assert (user.updates("a"), user.updates("b")) == (1, 0)
+from tests.fleets import (
+    HOUR,
+    MINUTE,
+    WEB,
+    calls,
+    fleet,
+    images,
+    plan,
+    rolled,
+    settle,
+    until,
+    writes,
+)
 
 
 def test_pausing_everything_needs_no_listing(aws_user):
@@ -50,17 +41,6 @@ def test_a_channels_rollback_quarantines_stays_and_acts_once(user):
     user.command(action="rollback", channel="web", image="v02")
     settle(user)
     assert images(user, "a", "b") == {"v01"}
-
-
-def test_a_channels_rollback_passes_over_an_image_that_someone_gave_one_group(user):
-    rolled(user, "v02")
-    user.set_image("b", user.publish("by-hand", None))
-    user.sandbox.advance(HOUR)
-
-    user.command(action="rollback", channel="web")
-    settle(user)
-
-    assert (images(user, "a"), images(user, "b")) == ({"v01"}, {"by-hand"})
 
 
 def test_a_group_whose_update_ends_under_a_pause_gets_its_own_settings_back(aws_user):
@@ -90,18 +70,6 @@ def test_a_rollback_waits_for_no_window_slot_pause_or_health(user):
     until(user, lambda: images(user, "a", "b") == {"v01"})
 
 
-def test_a_groups_rollback_leaves_the_others_and_a_newer_image_goes_ahead(user):
-    rolled(user, "v02")
-
-    user.command(action="rollback", group="b")
-    user.sandbox.advance(HOUR)
-    assert (images(user, "a"), images(user, "b")) == ({"v02"}, {"v01"})
-
-    user.publish("v03")
-    settle(user)
-    assert images(user, "a", "b") == {"v03"}
-
-
 def test_a_rollback_undoes_an_update_that_is_under_way(user):
     rolled(user)
     before = user.snapshot("a")
@@ -112,54 +80,6 @@ def test_a_rollback_undoes_an_update_that_is_under_way(user):
     settle(user)
 
     assert (images(user, "a", "b"), user.snapshot("a"), user.updates("b")) == ({"v01"}, before, 0)
-
-
-def test_retry_sends_a_quarantined_image_through_the_canary_again(user):
-    rolled(user, "v02")
-    user.command(action="rollback", channel="web")
-    settle(user)
-
-    user.command(action="retry", channel="web")
-    assert reasons(user) == {"a": "in-progress", "b": "earlier-wave"}
-    settle(user)
-
-    assert images(user, "a", "b") == {"v02"}
-
-
-def test_a_channels_pin_moves_it_back_through_the_waves_and_keeps_it_there(user):
-    rolled(user)
-    user.sandbox.advance(HOUR)
-    user.publish("v02")
-    settle(user)
-
-    user.command(action="pin", channel="web", image="v01")
-    assert reasons(user) == {"a": "in-progress", "b": "earlier-wave"}
-    user.publish("v03")
-    settle(user)
-    assert (images(user, "a", "b"), set(reasons(user).values())) == ({"v01"}, {"pinned"})
-
-    user.command(action="unpin", channel="web")
-    settle(user)
-    assert images(user, "a", "b") == {"v03"}
-
-
-def test_a_pinned_group_keeps_its_image_while_the_rest_move(user):
-    rolled(user)
-    user.command(action="pin", group="b")
-
-    user.publish("v02")
-    settle(user)
-
-    assert (images(user, "a"), images(user, "b")) == ({"v02"}, {"v01"})
-
-
-def test_a_command_delivered_twice_acts_once(user):
-    rolled(user)
-    user.command(action="pause", id="first")
-    user.command(action="resume", id="second")
-
-    assert not user.command(action="pause", id="first")["changed"]
-    assert user.command(action="status")["paused"] == ""
 
 
 def test_history_has_each_change_with_its_time_reason_and_author(user):
@@ -209,50 +129,73 @@ def test_a_command_and_the_pass_after_it_share_one_listing(aws_user, command):
     assert len(calls(aws_user.sandbox, "DescribeAutoScalingGroups", seen)) == 1
 
 
-def test_observe_mode_reports_a_tag_change_which_is_applied_when_the_mode_is(aws_user):
-    aws_user.sandbox.set_policy("mode: observe")
-    aws_user.group("a", aws_user.publish("v01"), tags={"rollwright-on-tags": "refresh"})
+@pytest.fixture
+def two(aws_user):
+    """A channel with a group of each architecture."""
+    fleet(aws_user, x86=1)
+    aws_user.group("arm", aws_user.publish("arm-1", architecture="arm64"), tags=WEB)
+    aws_user.sandbox.advance(30 * MINUTE)
+    return aws_user
+
+
+def quarantined(user):
+    return {entry["name"] for entry in user.command(action="status")["quarantine"]}
+
+
+@pytest.mark.parametrize(
+    ("apart", "left"), [(None, {"arm-2"}), (6 * HOUR, {"arm-2"}), (10 * MINUTE, {"arm-2", "v02"})]
+)
+def test_another_architectures_image_goes_too_only_if_it_is_of_the_same_build(two, apart, left):
+    if apart:
+        two.publish("v02")
+        two.sandbox.advance(apart)
+    two.publish("arm-2", architecture="arm64")
+    settle(two)
+
+    two.command(action="rollback", channel="web")
+    settle(two)
+
+    assert quarantined(two) == left
+    assert images(two, "x86", "arm") == {"arm-1", "v02" if apart == 6 * HOUR else "v01"}
+
+
+def test_a_retry_says_when_a_newer_quarantine_keeps_the_image_back(aws_user):
+    fleet(aws_user, a=1)
+    for image in ("v02", "v03"):
+        aws_user.publish(image)
+        settle(aws_user)
+    for image in ("v03", "v02"):
+        aws_user.command(action="rollback", channel="web", image=image)
+        settle(aws_user)
+
+    answer = aws_user.command(action="retry", channel="web", image="v02")
+
+    assert "newer v03 is quarantined, unless you run: rollwright pin web v02" in answer["message"]
+
+
+def test_a_group_that_follows_a_parameter_is_told_to_put_the_parameter_back(aws_user):
+    def put(image):
+        aws_user.client("ssm").put_parameter(
+            Name="/image", Value=aws_user.ids[image], Type="String", DataType="aws:ec2:image", Overwrite=True
+        )
+
+    put(aws_user.publish("v01", None))
+    aws_user.sandbox.advance(MINUTE)
+    aws_user.group("a", "resolve:ssm:/image", tags=WEB)
     aws_user.sandbox.advance(10 * MINUTE)
-    assert reasons(aws_user) == {"a": "up-to-date"}
+    aws_user.sandbox.break_image(aws_user.publish("v02", None))
+    put("v02")
+    aws_user.sandbox.advance(2 * HOUR)
 
-    aws_user.set_tags("a", {"team": "shop"})
-    aws_user.sandbox.advance(15 * MINUTE)
-    assert (plan(aws_user)["a"]["action"], aws_user.updates("a")) == ("refresh", 0)
-
-    aws_user.sandbox.set_policy("")
-    settle(aws_user)
-    assert aws_user.updates("a") == 1
+    assert "put an earlier image in the parameter /image" in plan(aws_user)["a"]["detail"]
 
 
-def test_a_command_in_observe_mode_lists_once_and_stores_nothing_of_it(aws_user):
-    rolled(aws_user, policy="mode: observe")
-    seen = len(aws_user.sandbox.calls)
+def test_history_gives_a_groups_whole_name(aws_user):
+    template = aws_user.template("shop", aws_user.publish("v01"))
+    aws_user.group("shop/api", "v01", tags=WEB, LaunchTemplate=template)
 
-    aws_user.command(action="sync", channel="web")
+    aws_user.command(action="pause", group="shop/api")
+    aws_user.sandbox.advance(10 * MINUTE)
 
-    assert len(calls(aws_user.sandbox, "DescribeAutoScalingGroups", seen)) == 1
-    assert writes(aws_user.sandbox, seen) == []
-
-
-def test_observe_mode_reports_launch_drift(aws_user):
-    aws_user.sandbox.set_policy("mode: observe")
-    template = aws_user.template("web", aws_user.publish("v01"), "$Latest")
-    aws_user.group("a", "v01", tags={"rollwright-on-drift": "refresh"}, LaunchTemplate=template)
-    aws_user.new_version("web", InstanceType="m5.large")
-
-    aws_user.sandbox.advance(15 * MINUTE)
-
-    assert (reasons(aws_user), aws_user.updates("a")) == ({"a": "launch-drift"}, 0)
-
-
-def test_observe_mode_decides_and_changes_nothing(user):
-    rolled(user, policy="mode: observe")
-    seen = len(user.sandbox.calls)
-
-    user.publish("v02")
-    user.sandbox.advance(30 * MINUTE)
-    user.command(action="sync")
-
-    assert (plan(user)["a"]["action"], writes(user.sandbox, seen)) == ("roll", [])
-    logs = [line for lines in user.sandbox.function_logs.values() for line in lines]
-    assert any("It goes from v01 to v02" in line and '"outdated"' in line for line in logs)
+    entries = aws_user.command(action="history", group="shop/api")["history"]
+    assert [entry["name"] for entry in entries if entry["event"] == "pause"] == ["shop/api"]

@@ -1,22 +1,34 @@
-"""Two adapters over the small cloud. tests/contract holds them to the same terms as the real ones."""
+"""Two adapters over the small cloud. tests/contract holds them to the same terms as the real ones.
 
+Like those, they only report facts, so the simulation runs the product's own rules of blame.
+"""
+
+from contextlib import contextmanager
+from datetime import timedelta
 from functools import lru_cache
 
 from rollwright.errors import CloudError
-from rollwright.rollout.cloud import Progress, State, Survey
-from rollwright.rollout.enrolment import Enrolment
-from rollwright.rollout.model import Catalogue, Group, Health, Instance, Release, Vital
-from rollwright.rollout.reasons import Reason, hold, wait
-from rollwright.rollout.refreshes import value_digest
-from rollwright.state.control import Blame, Failure, Work
-from rollwright.state.records import Image
-from tests.simulation.world import BOOT, GIVES_UP, moment, seconds_of
+from rollwright.model.evidence import Prepared, ReadFailed, Snapshot
+from rollwright.model.groups import Group, Instance, InstanceState
+from rollwright.model.health import GroupHealth, InstanceHealth, Result, Signal
+from rollwright.model.images import Catalogue, Image, Release
+from rollwright.model.opaque import NOTHING, pack, unpack
+from rollwright.model.operations import Kind
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.model.updates import Cause, Problem, Schedule, UpdateState, UpdateStatus
+from rollwright.normalize.digest import value_digest
+from rollwright.policy.enrolment import Enrolment
+from tests.simulation.world import BOOT, moment, seconds_of
 
 SCOPES = ("east", "west")
-_FOREIGN = wait(Reason.FOREIGN_UPDATE, "Someone else's update is running.")
-_STOPPED = Failure(Blame.PERSON, "Someone stopped the update.")
-_ILL = Failure(Blame.IMAGE, "New instances failed their health checks.")
-_NO_CAPACITY = Failure(Blame.GROUP, "There is no capacity.")
+_FAILING = Signal(Result.FAILING, words="An instance fails its health check.")
+_STOPPED = Problem(Cause.STOPPED_BY_OTHER, "Someone stopped the update.")
+_GIVEN_UP = {
+    "person": _STOPPED,
+    "image": Problem(Cause.UNHEALTHY, "New instances failed their health checks."),
+    "group": Problem(Cause.CANNOT_LAUNCH, "There is no capacity."),
+    "unknown": Problem(Cause.UNRECOGNISED, "Something went wrong."),
+}
 
 
 @lru_cache(maxsize=256)
@@ -32,6 +44,8 @@ class Unwatched:
 
 
 class _Adapter:
+    """It is its own reader and writer."""
+
     def __init__(self, call, policy, oracle=None):
         self._call, self._world, self._oracle = call, call.world, oracle or Unwatched()
         self._enrol = Enrolment(policy)
@@ -40,69 +54,85 @@ class _Adapter:
         return moment(self._world.now)
 
     def survey(self, records, hint):
-        call, survey = self._call, Survey()
-        call.surveyed, call.seen = self._world.now, {}
+        call, unreachable = self._call, {}
+        call.surveyed, call.seen, self._pools = self._world.now, {}, {}
         self._oracle.surveying(call)
-        for scope in SCOPES:
-            if self.name == "aws" and hint.scopes and scope not in hint.scopes:
-                survey.skipped.add(scope)
-                continue
+        skipped = frozenset(SCOPES) - hint.scopes if self.name == "aws" and hint.scopes else frozenset()
+        for scope in (scope for scope in SCOPES if scope not in skipped):
             try:
                 pools = call("read groups", lambda scope=scope: self._list(scope))
             except CloudError as error:
-                survey.unreachable[scope] = error
-                continue
-            survey.read.add(scope)
-            call.seen.update((pool.name, pool) for pool in pools)
-            groups = map(self._group, pools)
-            survey.groups += (g for g in groups if g.settings.enrolled or records.get(g.key))
-        channels = {g.settings.channel for g in survey.groups} | {r.channel for _, r in records.items()}
-        survey.catalogues = {channel: self._catalogue(channel) for channel in sorted(channels - {""})}
-        return survey
+                unreachable[scope] = ReadFailed.of(error)
+            else:
+                call.seen.update((pool.name, pool) for pool in pools)
+        groups = [
+            g for g in map(self._group, call.seen.values()) if g.settings.enrolled or g.key in records.groups
+        ]
+        channels = {g.settings.channel for g in groups} | {r.channel for r in records.groups.values()}
+        catalogues = {channel: self._catalogue(channel) for channel in sorted(channels - {""})}
+        listed = frozenset(SCOPES) - skipped - unreachable.keys()
+        self.snapshot = Snapshot(
+            self.name, self.now(), tuple(groups), catalogues, listed, unreachable, skipped
+        )
+        return self
 
-    def health(self, group, soak, *, thorough):
-        pool = self._read(group) if thorough else group.native
-        now = self._world.now
-        ill = sum(vm.is_ill(now) if thorough else vm.looks_ill(now) for vm in pool.vms)
-        self._oracle.examined(self._call, group.native, pool, soak and seconds_of(soak.since), thorough)
-        return Health(sum(now - vm.born >= BOOT for vm in pool.vms) - ill, ill)
+    def group(self, key):
+        return self._group(self._pools[key])
 
-    def check(self, group, job):
-        pool = self._read(group)
+    def health(self, key, since, *, thorough):
+        listed = self._pools[key]
+        pool = self._read(key) if thorough else listed
+        self._oracle.examined(self._call, listed, pool, since and seconds_of(since), thorough)
+        return self._health(pool.vms, thorough=thorough)
+
+    def preflight(self, key, operation):
+        pool = self._read(key)
         if pool.update:
-            return _FOREIGN
-        if any(b.deleted and (job.work is Work.ROLL_BACK or b not in pool.builds) for b in self._builds(job)):
-            return hold(Reason.NO_WAY_BACK, "The image is gone.")
-        return {"after": len(pool.updates)}
+            return _foreign(pool)
+        going_back = operation.kind is Kind.ROLL_BACK
+        if any(b.deleted and (going_back or b not in pool.builds) for b in self._builds(operation)):
+            return Blocker(Reason.NO_WAY_BACK, "The image is gone.")
+        return Prepared(pack({"after": len(pool.updates)}))
 
-    def progress(self, group, job):
-        pool, after = self._read(group), job.ticket["after"]
-        number = next((n for n, update in enumerate(pool.updates) if n >= after and update.ours), None)
+    def status(self, read):
+        operation, token = read.operation, unpack(read.operation.token, dict)
+        pool = self._read(read.group)
+        number = next((n for n, each in enumerate(pool.updates) if n >= token["after"] and each.ours), None)
         if number is None:
-            return Progress(State.RUNNING if "started" in job.ticket else State.MISSING, group, job.ticket)
-        state, failure = self._outcome(pool, pool.updates[number], job)
-        judged = job.work is Work.ROLL and not job.failure
-        brought = {self._world.builds[i.id] for i in job.images.values() if i not in job.before.values()}
-        self._oracle.reported(self._call, pool, pool.updates[number], brought if judged else set())
-        return Progress(state, self._group(pool), job.ticket | {"started": number}, failure=failure)
+            state = UpdateState.NOT_LISTED if "started" in token else UpdateState.NOT_FOUND
+            return UpdateStatus(state, self.group(read.group), operation.token)
+        update, judged = pool.updates[number], operation.kind is Kind.ROLL and not read.stopping
+        brought = {
+            self._world.builds[i.id] for i in operation.images.values() if i not in operation.before.values()
+        }
+        self._oracle.reported(self._call, pool, update, brought if judged else set())
+        new = self._health([vm for vm in pool.vms if vm.born >= update.started], thorough=True)
+        state = UpdateState.RUNNING if update.active else UpdateState.ENDED
+        facts = self._facts(pool, update, new)
+        return UpdateStatus(state, self._group(pool), pack(token | {"started": number}), **facts)
 
-    def stop(self, group, job):
-        pool = self._read(group)
-        if len(pool.updates) <= job.ticket["started"]:
+    @contextmanager
+    def writing(self, records, before_call):
+        self.shared = records.shared
+        with self._call.guarded(before_call):
+            yield self
+
+    def stop(self, key, operation):
+        pool, number = self._read(key), unpack(operation.token, dict)["started"]
+        if len(pool.updates) <= number:
             raise CloudError("The update does not show yet.", transient=True)
-        if len(pool.updates) == job.ticket["started"] + 1 and pool.updates[-1].status == "running":
+        if len(pool.updates) == number + 1 and pool.updates[-1].status == "running":
             self._call("write stop", lambda: self._halt(pool))
 
-    def _begin(self, group, job, **options):
-        pool, builds = self._present(group), self._builds(job)
-        if job.work in (Work.REFRESH, Work.RETAG):
-            builds = pool.builds
-        self._oracle.starting(self._call, pool, job.work, builds)
+    def _begin(self, key, operation, **options):
+        pool = self._present(key)
+        builds = self._builds(operation) if operation.kind.changes_image else pool.builds
+        self._oracle.starting(self._call, pool, operation.kind, builds)
         self._world.begin(pool.name, builds, ours=True, **options)
-        return job.ticket | {"started": len(pool.updates)}
+        return pack(unpack(operation.token, dict) | {"started": len(pool.updates)})
 
-    def _builds(self, job):
-        return tuple(self._world.builds[image.id] for _, image in sorted(job.images.items(), reverse=True))
+    def _builds(self, operation):
+        return tuple(self._world.builds[i.id] for _, i in sorted(operation.images.items(), reverse=True))
 
     def _list(self, scope):
         if scope in self._world.unreachable:
@@ -111,15 +141,16 @@ class _Adapter:
         pools = (self._world.seen(name, lag) for name in self._world.past)
         return [pool for pool in pools if pool and pool.scope == scope]
 
-    def _present(self, group):
-        if group.scope in self._world.unreachable or group.name not in self._world.pools:
-            raise CloudError(f"{group.name} does not answer, or is gone", transient=True)
-        return self._world.pools[group.name]
+    def _present(self, key):
+        scope, _, name = key.partition("/")
+        if scope in self._world.unreachable or name not in self._world.pools:
+            raise CloudError(f"{name} does not answer, or is gone", transient=True)
+        return self._world.pools[name]
 
-    def _read(self, group):
+    def _read(self, key):
         def read():
-            present = self._present(group)
-            return self._world.seen(group.name, self._call.lag()) or present
+            present = self._present(key)
+            return self._world.seen(present.name, self._call.lag()) or present
 
         return self._call("read group", read)
 
@@ -133,31 +164,38 @@ class _Adapter:
         except CloudError as error:
             return Catalogue(problem=str(error), transient=True)
 
-    def _group(self, pool):
+    def _health(self, vms, *, thorough):
         now = self._world.now
-        instances = tuple(
-            Instance(
-                _image(vm.build),
-                Vital.UNHEALTHY
-                if vm.looks_ill(now)
-                else Vital.HEALTHY
-                if now - vm.born >= BOOT
-                else Vital.STARTING,
-                stale=vm.launch != pool.launch or vm.build not in pool.builds,
+        instances = (
+            InstanceHealth(
+                str(number),
+                self._state(vm),
+                moment(vm.born),
+                (_FAILING,) * (vm.is_ill(now) if thorough else vm.looks_ill(now)),
             )
-            for vm in pool.vms
+            for number, vm in enumerate(vms)
         )
+        return GroupHealth(self.now(), tuple(instances))
+
+    def _state(self, vm):
+        """As a listing shows it, which is blind to a load balancer."""
+        if vm.looks_ill(self._world.now):
+            return InstanceState.UNHEALTHY
+        return InstanceState.HEALTHY if self._world.now - vm.born >= BOOT else InstanceState.STARTING
+
+    def _group(self, pool):
+        key = f"{pool.scope}/{pool.name}"
+        self._pools[key] = pool
         return Group(
-            f"{pool.scope}/{pool.name}",
+            key,
             pool.name,
             pool.scope,
             self._enrol(pool.name, pool.enrolment),
             tuple(map(_image, pool.builds)),
-            instances,
+            tuple(Instance(_image(vm.build), self._state(vm), _is_stale(pool, vm)) for vm in pool.vms),
             config=f"{pool.launch} {pool.builds} {sorted(pool.tags.items())}",
             has_signal=True,
             reversible=not any(build.deleted for build in pool.builds),
-            native=pool,
             **self._particulars(pool),
         )
 
@@ -167,39 +205,40 @@ class LikeAws(_Adapter):
 
     name = "aws"
 
-    def lacks_tags(self, group, change):
-        return any(_retagged(vm, change) != vm for vm in self._read(group).vms)
+    def lacks_tags(self, key, change):
+        return any(_retagged(vm, change) != vm for vm in self._read(key).vms)
 
-    def check(self, group, job):
-        return {} if job.work is Work.RETAG else super().check(group, job)
+    def preflight(self, key, operation):
+        return Prepared(NOTHING) if operation.kind is Kind.RETAG else super().preflight(key, operation)
 
-    def progress(self, group, job):
-        if job.work is Work.RETAG:
-            return Progress(State.ENDED if job.ticket else State.NEXT_STEP, group, job.ticket)
-        return super().progress(group, job)
+    def status(self, read):
+        if read.operation.kind is not Kind.RETAG:
+            return super().status(read)
+        state = UpdateState.READY_FOR_NEXT if read.operation.token == NOTHING else UpdateState.ENDED
+        return UpdateStatus(state, self.group(read.group), read.operation.token)
 
-    def step(self, group, job):
-        if job.work is Work.RETAG:
-            return self._call("write tags", lambda: self._retag(self._present(group), job.tags))
-        pool = self._read(group)
-        if (pool.enrolment, pool.builds) != (group.native.enrolment, group.native.builds):
-            raise CloudError(f"{group.name} has just been changed", transient=True)
+    def advance(self, key, operation):
+        if operation.kind is Kind.RETAG:
+            return self._call("write tags", lambda: self._retag(self._present(key), operation.tags))
+        pool, listed = self._read(key), self._pools[key]
+        if (pool.enrolment, pool.builds) != (listed.enrolment, listed.builds):
+            raise CloudError(f"{pool.name} has just been changed", transient=True)
 
         def start():
-            if self._present(group).update:
+            if self._present(key).update:
                 raise CloudError("InstanceRefreshInProgress", transient=True)
-            reverts = job.work is Work.ROLL and not any(build.deleted for build in pool.builds)
-            return self._begin(group, job, every=job.tags is not None, reverts=reverts)
+            reverts = operation.kind is Kind.ROLL and not any(build.deleted for build in pool.builds)
+            return self._begin(key, operation, every=operation.tags is not None, reverts=reverts)
 
         return self._call("write start", start)
 
-    def tidy(self, group, busy):
-        return group.memo
+    def clean_up(self, key, busy, pin):
+        return NOTHING
 
     def _retag(self, pool, change):
         self._oracle.touching(self._call, pool)
         self._world.change(pool.name, vms=tuple(_retagged(vm, change) for vm in pool.vms))
-        return {"retagged": True}
+        return pack({"retagged": True})
 
     def _halt(self, read):
         # The call names no refresh, so it stops whichever is running by then.
@@ -209,13 +248,9 @@ class LikeAws(_Adapter):
         self._oracle.stopping(self._call, pool)
         self._world.halt(pool.name, "person", revert=pool.update.reverts)
 
-    def _outcome(self, pool, update, job):
-        state = State.RUNNING if update.active else State.ENDED
-        if update.status == "running":
-            return state, _ILL if job.work is not Work.ROLL_BACK and _is_ill(
-                pool, update, self._world
-            ) else None
-        return state, {"": None, "person": _STOPPED, "image": _ILL}.get(update.cause, _NO_CAPACITY)
+    def _facts(self, pool, update, new):
+        problems = (_GIVEN_UP[update.cause],) if update.cause else ()
+        return {"problems": problems, "new_instances": None if update.status == "done" else new}
 
     def _particulars(self, pool):
         return {"tags": pool.tags if "rollwright-on-tags" in pool.enrolment else None}
@@ -226,37 +261,37 @@ class LikeGoogle(_Adapter):
 
     name = "gcp"
 
-    def lacks_tags(self, group, change):
-        return group.tags_pending
+    def lacks_tags(self, key, change):
+        return self.group(key).tags_pending
 
-    def check(self, group, job):
-        pool = group.native
-        drifted = any(vm.launch != pool.launch or vm.build not in pool.builds for vm in pool.vms)
-        if (job.work is Work.RETAG and drifted) or (
-            group.tags_pending and not group.settings.on_tags and job.work is not Work.ROLL_BACK
+    def preflight(self, key, operation):
+        pool, group = self._pools[key], self.group(key)
+        drifted = any(_is_stale(pool, vm) for vm in pool.vms)
+        if (operation.kind is Kind.RETAG and drifted) or (
+            group.tags_pending and not group.settings.on_tags and operation.kind is not Kind.ROLL_BACK
         ):
-            return hold(Reason.PENDING_CHANGES, "An update would apply another change too.")
-        return super().check(group, job)
+            return Blocker(Reason.PENDING_CHANGES, "An update would apply another change too.")
+        return super().preflight(key, operation)
 
-    def step(self, group, job):
+    def advance(self, key, operation):
         def patch():
-            self._unchanged(group.native, group)
-            return self._begin(group, job, in_place=job.work is Work.RETAG)
+            self._unchanged(key)
+            return self._begin(key, operation, in_place=operation.kind is Kind.RETAG)
 
         return self._call("write start", patch)
 
-    def tidy(self, group, busy):
+    def clean_up(self, key, busy, pin):
         def give_back():
-            self._oracle.tidying(self._call, self._unchanged(group.native, group))
-            self._world.change(group.name, lent=False)
+            self._oracle.cleaning_up(self._call, self._unchanged(key))
+            self._world.change(pool.name, lent=False)
 
-        if group.native.lent and not group.native.update:
-            self._call("write tidy", give_back)
-        return group.memo
+        if (pool := self._pools[key]).lent and not pool.update:
+            self._call("write cleanup", give_back)
+        return NOTHING
 
-    def _unchanged(self, read, group):
-        if (pool := self._present(group)).fingerprint != read.fingerprint:
-            raise CloudError(f"Someone changed {group.name} just now", transient=True)
+    def _unchanged(self, key):
+        if (pool := self._present(key)).fingerprint != self._pools[key].fingerprint:
+            raise CloudError(f"Someone changed {pool.name} just now", transient=True)
         return pool
 
     def _halt(self, read):
@@ -267,32 +302,38 @@ class LikeGoogle(_Adapter):
             self._oracle.stopping(self._call, pool)
             self._world.halt(pool.name, "person")
 
-    def _outcome(self, pool, update, job):
+    def _facts(self, pool, update, new):
         if update.status == "stopped" or (update is not pool.updates[-1] and pool.builds != update.builds):
-            return State.ENDED, _STOPPED
+            return {"problems": (_STOPPED,)}
         if not update.active:
-            return State.ENDED, None
-        if not update.in_place and _is_ill(pool, update, self._world):
-            return State.RUNNING, _ILL
-        return State.RUNNING, _NO_CAPACITY if self._world.now - update.started > GIVES_UP else None
+            return {}
+        shortage = Problem(Cause.SHORTAGE, "There is no capacity.", moment(update.started))
+        return {
+            "problems": () if pool.capacity else (shortage,),
+            "new_instances": None if update.in_place else new,
+            "schedule": Schedule(moment(update.started), len(pool.vms), timedelta(minutes=5)),
+        }
 
     def _particulars(self, pool):
-        drifted = any(vm.launch != pool.launch or vm.build not in pool.builds for vm in pool.vms)
         # Instances that are about to be replaced get the labels that way.
-        replaced = drifted and pool.enrolment.keys() >= {"rollwright-on-drift"}
+        replaced = any(_is_stale(pool, vm) for vm in pool.vms) and "rollwright-on-drift" in pool.enrolment
         retags = pool.enrolment.get("rollwright-on-tags") == "retag"
         return {
             "tags_pending": any(vm.tags != pool.tags for vm in pool.vms) and not (retags and replaced),
-            "obstacle": _FOREIGN if pool.update else None,
-            "chore": pool.lent and not pool.update,
+            "blocker": _foreign(pool) if pool.update else None,
+            "needs_cleanup": pool.lent and not pool.update,
         }
 
 
 ADAPTERS = {"aws": LikeAws, "gcp": LikeGoogle}
 
 
-def _is_ill(pool, update, world):
-    return any(vm.born >= update.started and vm.is_ill(world.now) for vm in pool.vms)
+def _foreign(pool):
+    return Blocker(Reason.FOREIGN_UPDATE, "Someone else's update is running.", moment(pool.update.started))
+
+
+def _is_stale(pool, vm):
+    return vm.launch != pool.launch or vm.build not in pool.builds
 
 
 def _retagged(vm, change):

@@ -1,6 +1,7 @@
 """One invocation as a series of calls. Before or after any of them it can fail, die or be overtaken."""
 
 from collections import Counter
+from contextlib import contextmanager
 from random import Random
 from typing import NamedTuple
 
@@ -37,7 +38,7 @@ class Calls:
         self._random = Random(seed)
         self.deadline = world.now + faults.seconds
         self.writes, self.struck = 0, Counter()
-        self._matches = 0
+        self._matches, self._guard = 0, None
         self.surveyed = self.committed = world.now
         """When its latest pass began to read the cloud, and when it last stored the control record."""
         self.seen = {}
@@ -45,6 +46,14 @@ class Calls:
 
     def seconds_left(self):
         return self.deadline - self.world.now
+
+    @contextmanager
+    def guarded(self, before_call):
+        self._guard = before_call
+        try:
+            yield
+        finally:
+            self._guard = None
 
     def lag(self):
         lag = self.faults.lag
@@ -57,6 +66,8 @@ class Calls:
         """The name starts with read or write."""
         faults, writes = self.faults, name.startswith("write")
         self.between(name)
+        if self._guard and " store " not in name:
+            self._guard()
         self.world.advance(self._random.randint(1, faults.slowest) if faults.slowest > 1 else 1)
         dies = False
         if faults.crash_at and name.startswith(faults.crash_at[0]):
@@ -84,6 +95,7 @@ class Calls:
 class CalledStore:
     def __init__(self, store, call, on_control=lambda: None):
         self._store, self._call, self._on_control = store, call, on_control
+        self.locate, self.way_to_restore = store.locate, store.way_to_restore
 
     def get(self, kind, name):
         return self._call(f"read store {kind}", lambda: self._store.get(kind, name))

@@ -8,8 +8,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from rollwright.events import Hint
-from rollwright.state.control import Work
-from tests.simulation.world import BOOT, GIVES_UP
+from rollwright.model.operations import Kind
+from tests.simulation.world import BOOT
 
 NEVER = -(10**9)
 
@@ -23,7 +23,7 @@ class BrokenPromiseError(AssertionError):
 class Start(NamedTuple):
     """An update that Rollwright started."""
 
-    kind: Work
+    kind: Kind
     builds: tuple
     in_turn: set
     """The images that it brought because it was the group's turn, and not because of a pin."""
@@ -124,6 +124,8 @@ class Ledger:
         now = self.world.now
         ill = {vm.build for vm in pool.vms if vm.born >= update.started and vm.is_ill(now)}
         overtaken = self.world.cloud == "gcp" and update is not pool.updates[-1]
+        # Google Cloud never gives up, so Rollwright has to, after ten minutes without capacity.
+        trying = self.world.cloud == "gcp" and update.active and calls.surveyed - update.started >= 600
         if update.cause == "image":
             ill.update(build for build in update.builds if build.ill_after is not None)
         self.shown_ill[pool.name] |= ill
@@ -132,9 +134,9 @@ class Ledger:
         elif update.cause == "image" or (ill and update.status == "running" and not update.in_place):
             blame = "image"
         else:
-            stuck = self.world.cloud == "gcp" and update.active and now - update.started > GIVES_UP
+            stuck = trying and not pool.capacity
             blame = "group" if update.cause or stuck else ""
-        if blame or ill or not pool.capacity:
+        if blame or ill or trying or not pool.capacity:
             self.may_go_back[pool.name] |= pool.carried
         if blame and brought:
             self._learnt[calls].append((pool, brought, blame))
@@ -171,8 +173,8 @@ class Ledger:
         self.tally["notices"] += 1
 
     def finished(self, invocation):
-        calls, fleet = invocation.calls, invocation.outcome and invocation.outcome.fleet
-        if fleet and not calls.struck.total() and not (fleet.survey.skipped or fleet.survey.unreachable):
+        calls, view = invocation.calls, invocation.outcome and invocation.outcome.view
+        if view and not calls.struck.total() and not (view.snapshot.skipped or view.snapshot.unreachable):
             self.known = calls.seen
 
     def pinned_to(self, name, channel, build, since):

@@ -4,7 +4,7 @@ Rollwright cannot know what changed after it looked. So a fact about a group bin
 through all that the pass may have read, and a command only if it came before the pass stored its intent.
 """
 
-from rollwright.state.control import Work
+from rollwright.model.operations import Kind
 from tests.simulation.calls import STALEST
 from tests.simulation.ledger import Start, place
 from tests.simulation.reports import ReportJudge
@@ -29,7 +29,7 @@ class Oracle(ReportJudge):
         tagged = all("rollwright-paused" in each.enrolment or not place(each)[1] for each in states)
         self.demand(not tagged, "pause", f"the tags of {pool.name} hold it")
 
-    def tidying(self, calls, pool):
+    def cleaning_up(self, calls, pool):
         self.demand(pool.lent, "opt-in", f"{pool.name} has nothing to get back")
 
     def stopping(self, calls, pool):
@@ -37,32 +37,32 @@ class Oracle(ReportJudge):
         unseen = pool.update.started >= calls.surveyed - STALEST
         self.demand(pool.update.ours or unseen, "foreign update", f"that of {pool.name} was stopped")
 
-    def starting(self, calls, pool, work, builds):
+    def starting(self, calls, pool, kind, builds):
         self.touching(calls, pool)
-        self.log(f"  {work} of {pool.name}: {pool.builds} to {builds}")
+        self.log(f"  {kind} of {pool.name}: {pool.builds} to {builds}")
         self.tally["updates"] += 1
         self.something_happened()
         states, seen = self.states(calls, pool.name), calls.seen[pool.name]
         self.demand(not pool.update, "foreign update", f"that of {pool.name} was overwritten")
-        if work is Work.ROLL_BACK:
+        if kind is Kind.ROLL_BACK:
             self._judge_rollback(pool, states, builds)
         else:
             for subject in ("", place(seen)[0], pool.name):
                 since = self.paused.get(subject, calls.committed)
                 self.demand(since >= calls.committed, "pause", f"{subject or 'everything'} is paused")
-        if work in (Work.ROLL, Work.REFRESH):
+        if kind in (Kind.ROLL, Kind.REFRESH):
             self._judge_limits(calls, seen)
-            self._judge_need(calls, pool, states, work, builds)
+            self._judge_need(calls, pool, states, kind, builds)
             self._judge_health(calls, pool, states)
         in_turn = set()
-        if work is Work.ROLL:
+        if kind is Kind.ROLL:
             for build in builds:
                 if any(b.architecture == build.architecture and b is not build for b in seen.carried):
                     self._judge_image(calls, seen, states, build)
                     if self.pinned_to(pool.name, None, build, calls.committed) is None:
                         in_turn.add(build)
-        if work is not Work.RETAG:
-            self.started[pool.name] = Start(work, builds, in_turn, self.world.now, calls.surveyed - STALEST)
+        if kind is not Kind.RETAG:
+            self.started[pool.name] = Start(kind, builds, in_turn, self.world.now, calls.surveyed - STALEST)
             self.soaks.pop(pool.name, None)
             for build in pool.carried:
                 self.running_since.pop((pool.name, build), None)
@@ -83,14 +83,14 @@ class Oracle(ReportJudge):
         # A rollback takes no slot, and may have begun in this very pass.
         busy = sum(bool(u and u.ours and not u.in_place and u.started < calls.committed) for u in updates)
         rolling = sum(
-            start.time >= calls.committed and start.kind is not Work.ROLL_BACK
+            start.time >= calls.committed and start.kind is not Kind.ROLL_BACK
             for start in self.started.values()
         )
         self.demand(busy + rolling < self.policy.max_parallel, "max_parallel", f"{seen.name} is one more")
 
-    def _judge_need(self, calls, pool, states, work, builds):
+    def _judge_need(self, calls, pool, states, kind, builds):
         def needs(state):
-            if work is Work.ROLL:
+            if kind is Kind.ROLL:
                 return not state.carried <= set(builds)
             tags = state.enrolment.get("rollwright-on-tags") == "refresh"
             drift = "rollwright-on-drift" in state.enrolment
@@ -101,14 +101,14 @@ class Oracle(ReportJudge):
             )
 
         name = pool.name
-        last_work, last_builds, _, _, looked = self.started.get(name, _NO_START)
+        last_kind, last_builds, _, _, looked = self.started.get(name, _NO_START)
         unedited = self.edited[name] < calls.surveyed - STALEST
         needed = needs(pool) or not unedited
         needed = needed or any(needs(s) for s in states if s.update and not s.update.ours)
         self.demand(needed, "no needless replacement", f"{name} lacks nothing")
-        repeated = (last_work, last_builds) == (work, builds)
+        repeated = (last_kind, last_builds) == (kind, builds)
         cause = max(self.edited[name], self.released[name]) >= looked
-        self.demand(not repeated or cause, "one roll per change", f"{name} had this {work} already")
+        self.demand(not repeated or cause, "one roll per change", f"{name} had this {kind} already")
 
     def _judge_rollback(self, pool, states, builds):
         left = {build for state in states for build in state.carried} - set(builds)

@@ -1,6 +1,6 @@
 """Judges what Rollwright says has happened, event by event, against what is really so."""
 
-from rollwright.state.control import Work
+from rollwright.model.operations import Kind
 from tests.simulation.ledger import Ledger, place
 from tests.simulation.world import BOOT, seconds_of
 
@@ -32,7 +32,7 @@ class ReportJudge(Ledger):
             for state in states
         )
         self.demand(well, "done means done", f"{name} is not healthy on {builds}")
-        if self.started[name].kind is Work.ROLL:
+        if self.started[name].kind is Kind.ROLL:
             self.soaks[name] = builds, time
 
     def _judge_blame(self, name, builds, blame):
@@ -75,7 +75,7 @@ class ReportJudge(Ledger):
         start = self.started.get(name)
         return (
             start
-            and start.kind is Work.ROLL
+            and start.kind is Kind.ROLL
             and build in start.in_turn
             and max(self.edited[name], self.released[name]) < start.looked
             and name not in self.failed[build]

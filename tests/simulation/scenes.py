@@ -1,5 +1,6 @@
 """Short ways to script one history. The oracle watches these too."""
 
+from rollwright.model.phases import Active
 from tests.fleets import MINUTE, in_wave
 from tests.simulation.calls import STALEST, Faults
 from tests.simulation.simulation import Simulation
@@ -24,6 +25,18 @@ def reasons(simulation):
 
 def kinds(simulation):
     return [notice.kind for notice in simulation.oracle.notices]
+
+
+def operations(simulation):
+    """Those that are stored, by the group's key."""
+    phases = {key: state.phase for key, state in simulation.control.groups.items()}
+    return {key: phase.operation for key, phase in phases.items() if isinstance(phase, Active)}
+
+
+def events(simulation, **subject):
+    return [
+        entry["event"] for entry in simulation.command(action="history", limit=5000, **subject)["history"]
+    ]
 
 
 def finish_update(world, name):

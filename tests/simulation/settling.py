@@ -1,6 +1,7 @@
 """What must be so once the faults stop."""
 
-from rollwright.state.control import Stage
+from rollwright.model.control import Stage
+from rollwright.model.phases import Active
 from tests.simulation.ledger import place
 from tests.simulation.world import moment
 
@@ -20,8 +21,8 @@ def settle(simulation, *, helping=False):
         # A window that opens or closes may change what a wave is said to wait for, and no more.
         wrote = sweep.calls.writes > (was_open != _open_windows(simulation))
         busy = wrote or any(pool.update for pool in world.pools.values())
-        if helping and sweep.outcome.fleet:
-            busy = _help(simulation, sweep.outcome.fleet) or busy
+        if helping and sweep.outcome.view:
+            busy = _help(simulation, sweep.outcome.view) or busy
         idle = 0 if busy else idle + 1
         if idle == len(_IDLE):
             break
@@ -29,11 +30,12 @@ def settle(simulation, *, helping=False):
         oracle.demand(False, "settles", "sweeps go on writing")
     oracle.demand(not simulation.sweep().calls.writes, "settles", "a further sweep writes")
     control = simulation.control
-    left = [name for name in ("jobs", "lease", "outbox", "journal", "again") if getattr(control, name)]
+    left = [name for name in ("lease", "outbox", "overflow", "journal", "again") if getattr(control, name)]
+    left += (key for key, state in control.groups.items() if isinstance(state.phase, Active))
     oracle.demand(not left, "settles", f"the control record still has {left}")
     oracle.demand(oracle.unsent <= set(oracle.notices), "one notice", "a notice was lost")
-    _check(oracle, sweep.outcome.fleet)
-    return sweep.outcome.fleet
+    _check(oracle, sweep.outcome.view)
+    return sweep.outcome.view
 
 
 def _open_windows(simulation):
@@ -41,18 +43,18 @@ def _open_windows(simulation):
     return [wave.window.is_open(moment(simulation.world.now)) for wave in waves if wave.window]
 
 
-def _help(simulation, fleet):
+def _help(simulation, view):
     """Run the commands that only a person can. Returns whether there were any."""
-    asking = [lane for lane in fleet.lanes if lane.wave.stage in (Stage.APPROVAL, Stage.BLOCKED)]
-    held = [m for m in fleet.members.values() if m.decision.reason in ("contested", "refresh-failed")]
-    commands = [{"action": "approve", "channel": lane.channel} for lane in asking]
+    asking = [wave for wave in view.waves if wave.state.stage in (Stage.APPROVAL, Stage.BLOCKED)]
+    held = [m for m in view.groups.values() if m.decision.reason in ("contested", "refresh-failed")]
+    commands = [{"action": "approve", "channel": wave.channel} for wave in asking]
     commands += ({"action": "retry", "group": member.key} for member in held)
     return sum(simulation.command(**command)["changed"] for command in commands)
 
 
 def judge_unaided(simulation):
     """With no operator, failed groups go back and the rest get the newest image, if nothing is in its way."""
-    fleet, world, oracle = settle(simulation), simulation.world, simulation.oracle
+    view, world, oracle = settle(simulation), simulation.world, simulation.oracle
     for name, pool in world.pools.items():
         bad = pool.carried & oracle.must_go_back[name]
         if bad and place(pool)[0] and _is_free(oracle, pool) and not oracle.edited[name]:
@@ -77,7 +79,7 @@ def judge_unaided(simulation):
         idle = not place(pool)[0] and all(b.ill_after is None for b in pool.carried)
         if idle and _is_untroubled(oracle, pool, pool.builds[0]) and not pool.carried & oracle.stopped.keys():
             _judge_instances(oracle, pool)
-    _check(oracle, fleet)
+    _check(oracle, view)
 
 
 def judge_mended(simulation):
@@ -100,7 +102,7 @@ def judge_mended(simulation):
         simulation.command(action="resume", **({"subject": subject} if subject else {}))
     for subject in dict.fromkeys(subject for subject, _ in oracle.pins):
         simulation.command(action="unpin", subject=subject)
-    fleet = settle(simulation, helping=True)
+    view = settle(simulation, helping=True)
     for name, pool in world.pools.items():
         if channel := place(pool)[0]:
             wanted = {final[channel, build.architecture] for build in pool.builds}
@@ -109,7 +111,7 @@ def judge_mended(simulation):
         # With no channel, nothing takes a group off a quarantined image, and no refresh spreads one.
         if channel or not any(build.name in simulation.control.quarantine for build in pool.builds):
             _judge_instances(oracle, pool)
-    _check(oracle, fleet)
+    _check(oracle, view)
 
 
 def _judge_instances(oracle, pool):
@@ -146,7 +148,7 @@ def _is_untroubled(oracle, pool, build):
     return _is_free(oracle, pool) and (sound or left) and not (pinned or meddled or pending)
 
 
-def _check(oracle, fleet):
-    if oracle.broken and fleet:
-        oracle.trace += (f"{member.key}: {member.decision}" for member in fleet.members.values())
+def _check(oracle, view):
+    if oracle.broken and view:
+        oracle.trace += (f"{member.key}: {member.decision}" for member in view.groups.values())
     oracle.check()

@@ -9,10 +9,11 @@ from greenlet import getcurrent, greenlet
 
 from rollwright.commands.command import parse_command
 from rollwright.commands.run import run
+from rollwright.engine.deployment import Deployment
+from rollwright.engine.loop import reconcile
 from rollwright.errors import BadInputError, CloudError
 from rollwright.events import Hint
 from rollwright.policy.load import parse_policy
-from rollwright.rollout.loop import Deployment, reconcile
 from rollwright.state.control import read_control
 from tests.memory_store import MemoryStore
 from tests.simulation.adapters import ADAPTERS

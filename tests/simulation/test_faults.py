@@ -1,14 +1,15 @@
 """One history for each way in which a stale read, a crash or a narrow hint could break a promise."""
 
 import pytest
+from msgspec.structs import replace
 
 from rollwright.errors import CloudError
 from rollwright.events import Hint
-from rollwright.rollout.cloud import Progress, State
+from rollwright.model.updates import UpdateState
 from tests.fleets import HOUR, MINUTE, in_wave
 from tests.simulation.adapters import LikeAws
 from tests.simulation.calls import Faults
-from tests.simulation.scenes import NO_SOAK, STALE, edit, finish_update, fleet, kinds, reasons
+from tests.simulation.scenes import NO_SOAK, STALE, edit, finish_update, fleet, kinds, operations, reasons
 
 
 @pytest.mark.parametrize("policy", ["", NO_SOAK])
@@ -53,7 +54,7 @@ def test_a_stale_listing_does_not_reopen_a_wave_that_is_done(cloud):
     assert kinds(simulation) == told
 
 
-def test_a_listing_that_lacks_a_group_once_does_not_lose_its_job(cloud):
+def test_a_listing_that_lacks_a_group_once_does_not_lose_its_operation(cloud):
     simulation, world = fleet(cloud)
     world.break_image(world.publish("v2"))
     world.group("new", "v1", 2, in_wave(1))
@@ -141,7 +142,7 @@ def test_a_retag_that_a_crash_put_off_is_dropped_if_the_group_has_opted_out():
     edit(simulation, "a", enrolment={})
     simulation.run_for(10 * MINUTE)
 
-    assert (world.instance_tags("a"), simulation.control.jobs) == ([{}, {}], {})
+    assert (world.instance_tags("a"), operations(simulation)) == ([{}, {}], {})
 
 
 @pytest.mark.parametrize("action", ["pause", "rollback"])
@@ -150,18 +151,22 @@ def test_a_roll_of_several_steps_does_not_bring_its_image_after_it_was_called_of
     world.publish("v2")
     simulation.sweep()
     finish_update(world, "a")
-    progress = LikeAws.progress
+    status = LikeAws.status
 
-    def prepared(adapter, group, job):
-        found = progress(adapter, group, job)
-        return Progress(State.NEXT_STEP, group, job.ticket) if found.state is State.MISSING else found
+    def prepared(adapter, read):
+        found = status(adapter, read)
+        return (
+            replace(found, state=UpdateState.READY_FOR_NEXT)
+            if found.state is UpdateState.NOT_FOUND
+            else found
+        )
 
     # As with a stack's change set, the first step only prepares the second.
     with monkeypatch.context() as first_step:
-        first_step.setattr(LikeAws, "step", lambda adapter, group, job: job.ticket)
+        first_step.setattr(LikeAws, "advance", lambda adapter, key, operation: operation.token)
         simulation.sweep()
-    monkeypatch.setattr(LikeAws, "progress", prepared)
-    assert list(simulation.control.jobs) == ["east/b"]
+    monkeypatch.setattr(LikeAws, "status", prepared)
+    assert list(operations(simulation)) == ["east/b"]
 
     simulation.command(action=action, group="b" if action == "pause" else "a")
     simulation.run_for(10 * MINUTE)

@@ -4,24 +4,22 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
 from rollwright.aws.access import open_store
+from rollwright.engine.outbox import PAGE_SIZE
+from rollwright.model.control import Pause, Quarantine
+from rollwright.model.events import DETAIL_LIMIT, Event
+from rollwright.model.images import Image
+from rollwright.model.opaque import pack
+from rollwright.model.operations import Blame, Failure, Kind, Operation, Refusal, TagChange
+from rollwright.model.phases import AvoidReleases, GroupState, Soaked, Stall, Stopping
+from rollwright.model.records import GroupRecord, Records, Sighting, TagWatch
 from rollwright.notices.notice import Notice
-from rollwright.rollout.fleet import DETAIL_LIMIT
-from rollwright.rollout.starting import MAX_JOBS
+from rollwright.planner.gates import MAX_OPERATIONS
 from rollwright.state import history
-from rollwright.state.control import (
-    Blame,
-    Failure,
-    Hold,
-    Job,
-    Quarantine,
-    Stall,
-    TagChange,
-    Work,
-    read_control,
-)
-from rollwright.state.records import GroupRecord, Image, Records, Sighting, Soak, TagWatch
+from rollwright.state.control import read_control
+from rollwright.state.records import StoredRecords
 
 GROUPS, TAGS = 5000, 50
 _random = Random(0)
@@ -44,7 +42,7 @@ def images():
 
 
 def entry(key):
-    return history.Entry(noise(30), some_time(), "failed", noise(DETAIL_LIMIT), "web", key, noise(60))
+    return Event(noise(30), some_time(), "failed", noise(DETAIL_LIMIT), "web", key, noise(60))
 
 
 @pytest.fixture(scope="module")
@@ -65,20 +63,31 @@ def test_the_control_record_holds_every_group_held_paused_and_pinned_with_every_
     )
     for key in keys:
         detail = f"web-1 failed on {key}: {failure.format(noise(18), noise(32))} Run: rollwright retry {key}"
-        control.holds[key] = Hold("image-failed", detail, [f"ami-{noise(18)}"], {"x86_64": some_time()})
-        control.stalls[key] = Stall(some_time(), told=True)
-        control.pauses[key] = f"on {some_time()} by arn:aws:sts::111122223333:assumed-role/ops/{noise(16)}"
+        release = f"ami-{noise(18)}"
+        control.groups[key] = GroupState(
+            Soaked((release,), some_time(), (release,)),
+            AvoidReleases("image-failed", detail, (f"ami-{noise(18)}",), {"x86_64": some_time()}),
+            cleanup_due=True,
+            refusal=Refusal(f"No access to {key} ({noise(150)})", told=True),
+            stall=Stall(some_time(), told=True),
+        )
+        control.pauses[key] = Pause(some_time(), f"arn:aws:sts::111122223333:assumed-role/ops/{noise(16)}")
         control.pins[key] = {"x86_64": f"ami-{noise(18)}"}
-        control.refusals[key] = f"Its failed update could not be stopped: no access to {key} ({noise(150)})."
-        control.journal.append(history.Entry(noise(30), some_time(), "failed", detail, "web", key))
-    for key in keys[:MAX_JOBS]:
-        tags = TagChange({f"tag-{number}": noise(36) for number in range(TAGS)})
-        job = control.jobs[key] = Job(noise(30), Work.REFRESH, "", some_time(), images(), images(), tags)
-        job.ticket, job.failure = {"refresh": noise(200)}, Failure(Blame.GROUP, noise(400))
+        control.journal.append(Event(noise(30), some_time(), "failed", detail, "web", key))
+    for key in keys[:MAX_OPERATIONS]:
+        tags, token = TagChange({f"tag-{number}": noise(36) for number in range(TAGS)}), pack(noise(200))
+        operation = Operation(noise(30), Kind.REFRESH, "", some_time(), images(), images(), tags, token=token)
+        phase = Stopping(operation=operation, since=some_time(), failure=Failure(Blame.GROUP, noise(400)))
+        control.groups[key] = replace(control.groups[key], phase=phase)
     control.quarantine = {
         noise(20): Quarantine(noise(20), "web", some_time(), noise(500)) for _ in range(300)
     }
-    control.outbox = [Notice("failed", noise(100), noise(6000)) for _ in range(50)]
+    # Three failures a day for ten years. Only the latest entries keep their cause.
+    control.quarantine |= {
+        f"ami-{noise(18)}": Quarantine(f"web-{noise(12)}", "web", some_time(), "Long ago.")
+        for _ in range(11_000)
+    }
+    control.outbox = [Notice("failed", noise(100), noise(6000)) for _ in range(PAGE_SIZE)]
 
     document.save()
 
@@ -86,24 +95,24 @@ def test_the_control_record_holds_every_group_held_paused_and_pinned_with_every_
 
 
 def test_the_records_hold_every_group_with_every_tag(store, keys):
-    records = Records(store)
+    records = Records({}, {})
     for key in keys:
         names = [f"tag-{noise(8)}" for _ in range(TAGS)]
         record = GroupRecord(key.rpartition("/")[2], "111122223333/eu-west-1", "web", runs=images())
-        record.past, record.soak = [images() for _ in range(3)], Soak([noise(20)], some_time())
+        record.past = [images() for _ in range(3)]
         record.tags = TagWatch({name: noise(8) for name in names}, {name: [noise(8)] for name in names})
         record.unapplied = record.reading = Sighting(noise(16), some_time())
-        record.memo = {f"lt-{noise(18)}:7": [7, f"ami-{noise(18)}", "m6i.large", noise(16)]}
-        records.setdefault(key, record)
+        record.cache = pack({f"lt-{noise(18)}:7": [7, f"ami-{noise(18)}", "m6i.large", noise(16)]})
+        records.groups[key] = record
 
-    records.save()
+    StoredRecords(store).save(records)
 
-    assert dict(Records(store).items()) == dict(records.items())
+    assert StoredRecords(store).value == records
 
 
 def test_a_page_of_history_holds_its_entries_at_their_longest(store, keys):
     entries = [entry(keys[0]) for _ in range(history.KEPT_PER_PAGE + 10)]
 
-    history.append(store, entries)
+    history.append(store, entries, on_damage=pytest.fail)
 
-    assert set(history.read(store)) == set(entries[10:])
+    assert set(history.read(store).events) == set(entries[10:])

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from rollwright.aws.rollout.cloud import AwsCloud
+from rollwright.aws.rollout.adapter import AwsAdapter
 from rollwright.aws.session import connect
 from rollwright.aws.store import DynamoStore
+from rollwright.engine.adapter import Adapter
 from rollwright.errors import BadInputError, CloudError
 from rollwright.policy.model import Policy
-from rollwright.rollout.cloud import Cloud
 from rollwright.state.store import Store
 
 
@@ -16,8 +16,8 @@ def open_store(name: str) -> Store:
     return DynamoStore(connect(), name)
 
 
-def open_cloud(policy: Policy, store: Store) -> Cloud:
-    return AwsCloud(connect(), policy)
+def open_adapter(policy: Policy, store: Store) -> Adapter:
+    return AwsAdapter(connect(), policy)
 
 
 def send(name: str, command: dict[str, Any]) -> dict[str, Any]:

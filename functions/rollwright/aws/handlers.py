@@ -8,7 +8,7 @@ collect_rarely()
 
 
 def rollout(event: Any, context: Any) -> dict[str, Any]:
-    from rollwright.aws.rollout.handler import handle
+    from rollwright.aws.entry import handle
 
     return handle(event, context)
 

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -44,17 +44,27 @@ _TRANSIENT_CODES = {
 }
 
 
+class _Shared:
+    """What the sessions of all Regions and roles have in common."""
+
+    date: str | None = None
+    """Of the latest reply to any of them."""
+    before_call: Callable[[], None] | None = None
+
+
 class Aws:
     """Every failed call raises CloudError."""
 
-    def __init__(self, session: Any, region: str, credentials: Json | None = None) -> None:
+    def __init__(
+        self, session: Any, region: str, credentials: Json | None = None, shared: _Shared | None = None
+    ) -> None:
         self.region = region
         self._session = session
         self._credentials = credentials or {}
         self._clients: dict[str, Any] = {}
         self._regions = {region: self}
         self._roles: dict[str, tuple[Aws, float]] = {}
-        self._date: str | None = None
+        self._shared = shared or _Shared()
 
     @cached_property
     def account(self) -> str:
@@ -66,7 +76,7 @@ class Aws:
 
     def in_region(self, region: str) -> "Aws":
         if region not in self._regions:
-            self._regions[region] = Aws(self._session, region, self._credentials)
+            self._regions[region] = Aws(self._session, region, self._credentials, self._shared)
         return self._regions[region]
 
     def as_role(self, arn: str) -> "Aws":
@@ -77,14 +87,24 @@ class Aws:
                 "aws_secret_access_key": keys["SecretAccessKey"],
                 "aws_session_token": keys["SessionToken"],
             }
-            self._roles[arn] = Aws(self._session, self.region, credentials), time.time() + _ROLE_SECONDS
+            assumed = Aws(self._session, self.region, credentials, self._shared)
+            self._roles[arn] = assumed, time.time() + _ROLE_SECONDS
         return self._roles[arn][0]
 
     def now(self) -> datetime:
         """The time of the latest reply, so that every process agrees with the cloud on it."""
-        if self._date is None:
+        if self._shared.date is None:
             self.call("sts", "get_caller_identity")
-        return parsedate_to_datetime(self._date or "")
+        return parsedate_to_datetime(self._shared.date or "")
+
+    @contextmanager
+    def guarded(self, before_call: Callable[[], None]) -> Iterator[None]:
+        """Meanwhile `before_call` can refuse each attempt at a call, in any Region, except to the store."""
+        self._shared.before_call = before_call
+        try:
+            yield
+        finally:
+            self._shared.before_call = None
 
     def call(self, service: str, operation: str, /, **params: Any) -> Json:
         with _translated(f"{service}:{operation.title().replace('_', '')}"):
@@ -117,10 +137,16 @@ class Aws:
             )
             self._clients[service].meta.events.register("after-call", self._note_date)
             self._clients[service].meta.events.register("before-parse", _word_bare_error)
+            if service != "dynamodb":
+                self._clients[service].meta.events.register("before-send", self._before_send)
         return self._clients[service]
 
     def _note_date(self, http_response: Any, **_: object) -> None:
-        self._date = http_response.headers.get("date", self._date)
+        self._shared.date = http_response.headers.get("date", self._shared.date)
+
+    def _before_send(self, **_: object) -> None:
+        if self._shared.before_call:
+            self._shared.before_call()
 
 
 def connect() -> Aws:

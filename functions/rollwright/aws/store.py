@@ -24,12 +24,17 @@ class DynamoStore:
     table: str
 
     def get(self, kind: str, name: str) -> Stored | None:
+        versions = set()
         for _ in range(_READS):
             if not (item := self._read("get_item", Key=_key(kind, name)).get("Item")):
                 return None
             if stored := self._whole(item):
                 return stored
-        raise ConflictError(kind, name)
+            versions.add(_version(item))
+        if len(versions) > 1:
+            raise ConflictError(kind, name)
+        # Nobody is writing it, so a part is lost. An empty body is reported as damaged.
+        return Stored(b"", versions.pop())
 
     def scan(self, kind: str) -> dict[str, Stored]:
         named = ((item["name"]["S"], item) for item in self._query(kind))
@@ -68,14 +73,23 @@ class DynamoStore:
             raise
         return new
 
+    def locate(self, kind: str, name: str) -> str:
+        return f"the item with kind={kind} and name={name} in the DynamoDB table {self.table}"
+
+    def way_to_restore(self, kind: str, name: str) -> str:
+        return (
+            "To restore it, restore the table to a point in time under another name, and copy the item back: "
+            'see "The state is damaged or lost" in the runbook.'
+        )
+
     def _whole(self, first: Json) -> Stored | None:
         """None if it has been written again since its first item was read."""
         parts = [first]
         if more := int(first.get("more", {}).get("N", 0)):
             parts += islice(self._query(f"{first['kind']['S']}#{first['name']['S']}"), more)
-        if [part["version"] for part in parts] != [first["version"]] * (1 + more):
+        if list(map(_version, parts)) != [_version(first)] * (1 + more):
             return None
-        return Stored(b"".join(part["body"]["B"] for part in parts), first["version"]["S"])
+        return Stored(b"".join(part.get("body", {}).get("B", b"") for part in parts), _version(first))
 
     def _query(self, kind: str) -> Iterator[Json]:
         query: Json = {
@@ -100,6 +114,10 @@ class DynamoStore:
             if error.code == "ResourceNotFoundException":
                 return {}
             raise
+
+
+def _version(item: Json) -> str:
+    return str(item.get("version", {}).get("S", ""))
 
 
 def _key(kind: str, name: str) -> Json:

@@ -8,9 +8,9 @@ from typing import Any, Generic, TypeVar
 
 from rollwright.cli.options import DEPLOYMENT, default_deployment
 from rollwright.cli.reaching import Reply, chosen, local_deployment, reach
+from rollwright.commands.applying import Applies, command_applies
 from rollwright.commands.command import Command, parse_command
 from rollwright.commands.reports import Report
-from rollwright.commands.stakes import Stake, stake
 from rollwright.commands.unused import unused
 from rollwright.errors import BadInputError, CloudError, UnknownNameError, explain
 
@@ -95,11 +95,11 @@ def _on_one(clouds: list[str], name: str, command: Command, question: Callable[.
         "Nothing was changed, because it is not clear which cloud is meant.",
         "Name it with --cloud.",
     )
-    stakes = _Round(clouds, lambda each: stake(local_deployment(each, name), command))
-    if stakes.failures:
-        raise stakes.failure(*cannot_tell)
-    meant = [each for each in clouds if stakes.answers[each] is not Stake.NONE]
-    if {*stakes.answers.values()} == {Stake.SHARED_PAUSE}:
+    stored = _Round(clouds, lambda each: command_applies(local_deployment(each, name), command))
+    if stored.failures:
+        raise stored.failure(*cannot_tell)
+    meant = [each for each in clouds if stored.answers[each] is not Applies.NO]
+    if {*stored.answers.values()} == {Applies.AS_SHARED_PAUSE}:
         return _Round(clouds, question)
     if len(meant) != 1:
         trials = _Round(clouds, lambda each: question(each, every_cloud=True, dry_run=True))

@@ -54,9 +54,9 @@ def _examine_all(cloud: str | None, name: str, policy: Path | None) -> dict[str,
         except Exception as error:
             problems.append(f"{each}: {explain(error)}")
         else:
-            if not exam.fleet.survey.read:
+            if not exam.view.snapshot.listed:
                 problems.append(f"{each}: No group could be read.")
-    others = set(chosen(None)) - {exam.fleet.cloud.name for exam in exams}
+    others = set(chosen(None)) - {exam.view.snapshot.cloud for exam in exams}
     findings = {*(finding for exam in exams for finding in exam.findings), *unmatched_entries(exams, others)}
     certain, doubts = unused_settings(exams, others)
     findings.update(certain)
@@ -74,12 +74,13 @@ def _examine_all(cloud: str | None, name: str, policy: Path | None) -> dict[str,
 def _examine(cloud: str, name: str, local: bytes | None) -> "Examination":
     from rollwright.cli.reaching import local_deployment
     from rollwright.commands.doctor import Examination
+    from rollwright.engine.loop import survey
+    from rollwright.engine.views import surveyed_view
     from rollwright.events import Hint
-    from rollwright.rollout.loop import observe
-    from rollwright.state.control import read_control
 
     deployment = local_deployment(cloud, name, lambda deployed: deployed if local is None else local)
-    exam = Examination(observe(deployment, read_control(deployment.store).value, Hint()), name)
+    surveyed = survey(deployment, Hint())
+    exam = Examination(surveyed_view(deployment, surveyed), surveyed.reader, name)
     import_module(f"rollwright.{cloud}.doctor").examine(exam)
     return exam
 

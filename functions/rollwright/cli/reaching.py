@@ -11,11 +11,11 @@ from uuid import uuid4
 from rollwright.commands.command import READS, parse_command
 from rollwright.commands.reports import Report
 from rollwright.commands.run import run
+from rollwright.engine.deployment import Deployment
 from rollwright.errors import BadInputError, RollwrightError, UnknownNameError
+from rollwright.model.control import Control
 from rollwright.policy.load import parse_policy, policy_source
 from rollwright.policy.model import Policy
-from rollwright.rollout.loop import Deployment
-from rollwright.state.control import Control, read_control
 from rollwright.state.deployed import read_policy
 
 _NO_HURRY = 3600.0
@@ -43,7 +43,7 @@ def local_deployment(cloud: str, name: str, choose: Callable[[bytes], bytes] = b
     source = choose(read_policy(store))
     policy = parse_policy(source)
     return Deployment(
-        access.open_cloud(policy, store), store, policy, lambda _: None, lambda: _NO_HURRY, source
+        access.open_adapter(policy, store), store, policy, lambda _: None, lambda: _NO_HURRY, source
     )
 
 
@@ -76,7 +76,7 @@ def _read(cloud: str, name: str, typed: dict[str, Any], policy: Path | None) -> 
             if isinstance(error, BadInputError) or not rehearses:
                 raise
     report = run(deployment, parse_command(typed)).report
-    if report.get("groups") and read_control(deployment.store).value == Control():
+    if report.get("groups") and deployment.read_state().control.value == Control():
         note = f"No deployment named {name!r} has run on {cloud}, so this shows no pause, pin or quarantine."
         report["notes"] = [note]
     return Reply(report, deployment.policy)

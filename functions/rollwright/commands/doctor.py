@@ -8,14 +8,20 @@ from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import structs
+
+from rollwright.engine.adapter import Reader
 from rollwright.errors import RollwrightError
+from rollwright.model.control import channel_subject
+from rollwright.model.images import Release
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.reasons import Action, Blocker, Reason
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.patience import wait_or_hold
+from rollwright.planner.relation import VersionRelation, relation
+from rollwright.planner.view import View
+from rollwright.policy.enrolment import Settings
 from rollwright.policy.model import OnTags
-from rollwright.rollout.enrolment import Settings
-from rollwright.rollout.fleet import Fleet, Member
-from rollwright.rollout.model import Release
-from rollwright.rollout.reasons import Action, Decision, Reason
-from rollwright.rollout.standing import Standing, standing
-from rollwright.state.control import Job, Work, channel_subject
 
 
 class Code(StrEnum):
@@ -73,7 +79,8 @@ class Unchecked(NamedTuple):
 class Examination:
     """Of one cloud's deployment."""
 
-    fleet: Fleet
+    view: View
+    reader: Reader
     name: str
     findings: list[Finding] = field(default_factory=list)
     unchecked: list[Unchecked] = field(default_factory=list)
@@ -82,64 +89,76 @@ class Examination:
     places: dict[str, dict[str, str]] = field(default_factory=dict)
     """By group key: what a policy entry's `account`, `region` and `project` are compared with."""
 
+    def __post_init__(self) -> None:
+        # The checks need the cloud's own description of each group, which only the reader has.
+        for member in self.members:
+            as_planned = {"settings": member.settings, "launches": member.listed.launches}
+            member.see(structs.replace(self.reader.group(member.key), **as_planned))
+
     @cached_property
-    def members(self) -> list[Member]:
-        return [m for m in self.fleet.members.values() if not m.absent and m.settings.enrolled]
+    def members(self) -> list[GroupView]:
+        return [m for m in self.view.groups.values() if not m.absent and m.settings.enrolled]
 
     def find(
-        self, code: Code | Reason, subject: Member | str, cause: str, fix: str, command: Sequence[str] = ()
+        self, code: Code | Reason, subject: GroupView | str, cause: str, fix: str, command: Sequence[str] = ()
     ) -> None:
-        key = subject.key if isinstance(subject, Member) else subject
-        self.findings.append(Finding(str(code), self.fleet.cloud.name, key, cause, fix, shlex.join(command)))
+        key = subject.key if isinstance(subject, GroupView) else subject
+        self.findings.append(
+            Finding(str(code), self.view.snapshot.cloud, key, cause, fix, shlex.join(command))
+        )
 
-    def find_hold(self, subject: Member | str, decision: Decision | None) -> None:
+    def find_hold(self, subject: GroupView | str, blocker: Blocker | None) -> None:
+        decision = blocker and wait_or_hold(blocker, self.view.now)
         if decision and decision.action is Action.HOLD and decision.reason in SETUP_REASONS:
             # A decision's last sentence is its remedy.
             cause, _, fix = decision.detail.rpartition(". ")
             self.find(decision.reason, subject, f"{cause}." if cause else fix, fix)
 
-    def skip(self, check: str, subject: Member | str, cause: object) -> None:
-        key = subject.key if isinstance(subject, Member) else subject
-        self.unchecked.append(Unchecked(check, self.fleet.cloud.name, key, str(cause)))
+    def skip(self, check: str, subject: GroupView | str, cause: object) -> None:
+        key = subject.key if isinstance(subject, GroupView) else subject
+        self.unchecked.append(Unchecked(check, self.view.snapshot.cloud, key, str(cause)))
 
     @contextmanager
-    def checking(self, check: str, subject: Member | str) -> Iterator[None]:
+    def checking(self, check: str, subject: GroupView | str) -> Iterator[None]:
         """A check that fails is reported as not run, and does not stop the others."""
         try:
             yield
         except RollwrightError as error:
             self.skip(check, subject, error)
 
-    def awaited(self, member: Member) -> list[Release]:
+    def awaited(self, member: GroupView) -> list[Release]:
         """What the group has, or gets once the waves reach it. Looking that far ahead is the point."""
-        fleet, releases = self.fleet, []
-        for lane in member.lanes:
-            subjects = (member.key, channel_subject(lane.channel))
-            pins = (fleet.pinned(subject, lane.catalogue, lane.architecture) for subject in subjects)
-            choices = next((pin for pin in pins if pin is not None), lane.catalogue.releases)
+        view, releases = self.view, []
+        for wave in member.waves:
+            subjects = (member.key, channel_subject(wave.channel))
+            pins = (view.pinned(subject, wave) for subject in subjects)
+            choices = next((pin for pin in pins if pin is not None), wave.catalogue.releases)
             sound = (
                 release
                 for release in choices
-                if release.architecture == lane.architecture and release.id not in fleet.control.quarantine
+                if release.architecture == wave.architecture and release.id not in view.control.quarantine
             )
             newest = max(sound, key=lambda release: release.rank, default=None)
-            if newest and standing(fleet, member, newest) is not Standing.AHEAD:
+            if newest and relation(view, member, newest) is not VersionRelation.AHEAD:
                 releases.append(newest)
         return releases
 
     @cached_property
-    def jobs(self) -> dict[Member, Job]:
+    def operations(self) -> dict[GroupView, Operation]:
         """For each group, the rollout that would bring what it awaits. None of them is stored."""
-        jobs = {}
+        operations = {}
         for member in self.members:
-            images = member.launches
+            images = dict(member.launches)
             for release in self.awaited(member):
-                if images[release.architecture].release != release.id and not member.group.image_obstacle:
+                if images[release.architecture].release != release.id and not member.listed.image_blocker:
                     images[release.architecture] = (
-                        release.image_for(member.group) or images[release.architecture]
+                        release.copy_in(member.listed.region, member.listed.owner)
+                        or images[release.architecture]
                     )
-            jobs[member] = Job("", Work.ROLL, Reason.OUTDATED, self.fleet.now, images, member.launches)
-        return jobs
+            operations[member] = Operation(
+                "", Kind.ROLL, Reason.OUTDATED, self.view.now, images, member.launches
+            )
+        return operations
 
 
 def is_replaced(settings: Settings) -> bool:

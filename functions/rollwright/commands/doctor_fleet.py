@@ -8,55 +8,55 @@ from msgspec import structs
 from rollwright.commands.doctor import Code, Examination, Finding, is_replaced
 from rollwright.commands.reports import followed
 from rollwright.commands.unused import unused
-from rollwright.errors import CloudError
+from rollwright.model.evidence import ReadFailed
+from rollwright.model.images import Image
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.triggers.rollback import way_back
 from rollwright.policy.aws import Refresh
+from rollwright.policy.enrolment import Enrolment
 from rollwright.policy.gcp import Mig
 from rollwright.policy.model import GroupPolicy, Policy
-from rollwright.rollout.enrolment import Enrolment
-from rollwright.rollout.fleet import Member
-from rollwright.rollout.holds import way_back
-from rollwright.rollout.reasons import Reason, hold
-from rollwright.state.records import Image
 
 
 def check_setup(exam: Examination) -> None:
     for member in exam.members:
-        group = member.group
+        group = member.listed
         if group.settings.problem:
-            exam.find_hold(member, hold(Reason.BAD_TAG, group.settings.problem))
+            exam.find_hold(member, Blocker(Reason.BAD_TAG, group.settings.problem))
         if is_replaced(group.settings) or not group.launches:
-            exam.find_hold(member, group.obstacle)
+            exam.find_hold(member, group.blocker)
         if group.settings.channel and group.launches:
-            exam.find_hold(member, group.image_obstacle)
+            exam.find_hold(member, group.image_blocker)
         for release in exam.awaited(member):
-            if not release.image_for(group) and release.id not in member.releases:
-                cause = f"{release.label} has no copy in {group.site}."
+            if not release.copy_in(group.region, group.owner) and release.id not in member.releases:
+                cause = f"{release.label} has no copy in {group.region}."
                 exam.find(Reason.NO_COPY, member, cause, "Copy it there, as part of each build.")
 
 
 def check_signals(exam: Examination, cause: str, fix: str) -> None:
     for member in exam.members:
-        if is_replaced(member.settings) and not member.group.has_signal:
+        if is_replaced(member.settings) and not member.listed.has_signal:
             consequence = "An image that boots with a broken application would pass as healthy."
             exam.find(Code.NO_HEALTH_SIGNAL, member, f"{cause} {consequence}", fix)
 
 
 def check_channels(exam: Examination) -> None:
-    for lane in exam.fleet.lanes:
-        catalogue = lane.catalogue
+    for wave in exam.view.waves:
+        catalogue = wave.catalogue
         if catalogue.problem:
-            exam.skip("images", lane.channel, catalogue.problem)
-        elif not any(release.architecture == lane.architecture for release in catalogue.releases):
-            cause = f"There is no {lane.architecture} image among {catalogue.source}."
+            exam.skip("images", wave.channel, catalogue.problem)
+        elif not any(release.architecture == wave.architecture for release in catalogue.releases):
+            cause = f"There is no {wave.architecture} image among {catalogue.source}."
             fix = "Publish one, or correct the channel's name on the groups or its source in the policy."
-            exam.find(Reason.NO_IMAGE, lane.channel, cause, fix)
+            exam.find(Reason.NO_IMAGE, wave.channel, cause, fix)
 
 
-def check_ways_back(exam: Examination, is_usable: Callable[[Member, Image], bool]) -> None:
+def check_ways_back(exam: Examination, is_usable: Callable[[GroupView, Image], bool]) -> None:
     for member in exam.members:
-        if not member.settings.channel or member.group.follows:
+        if not member.settings.channel or member.listed.image_parameter:
             continue
-        if gone := [image for image in member.group.launches if not is_usable(member, image)]:
+        if gone := [image for image in member.listed.launches if not is_usable(member, image)]:
             exam.find(
                 Code.ROLLBACK_IMAGE_GONE,
                 member,
@@ -74,11 +74,11 @@ def check_ways_back(exam: Examination, is_usable: Callable[[Member, Image], bool
             )
 
 
-def earlier_images(exam: Examination, member: Member) -> list[Image]:
-    return list((way_back(exam.fleet, member, member.releases) or {}).values())
+def earlier_images(exam: Examination, member: GroupView) -> list[Image]:
+    return list((way_back(exam.view, member, member.releases) or {}).values())
 
 
-def report_unreachable(exam: Examination, scope: str, error: CloudError, fix: str) -> None:
+def report_unreachable(exam: Examination, scope: str, error: ReadFailed, fix: str) -> None:
     exam.skip("groups", scope, error)
     if not error.transient:
         exam.find(Reason.UNREACHABLE, scope, f"Its groups cannot be read. {error}", fix)
@@ -86,7 +86,7 @@ def report_unreachable(exam: Examination, scope: str, error: CloudError, fix: st
 
 def unmatched_entries(exams: list[Examination], others: Collection[str]) -> list[Finding]:
     """One policy may serve both clouds. `others` are in use too, and were not examined."""
-    policies = [exam.fleet.policy for exam in exams]
+    policies = [exam.view.policy for exam in exams]
     whole, in_use = _coverage(exams, others)
     findings = []
     for entry in {repr(entry): entry for policy in policies for entry in policy.groups}.values():
@@ -103,8 +103,8 @@ def unmatched_entries(exams: list[Examination], others: Collection[str]) -> list
 def unused_settings(exams: list[Examination], others: Collection[str]) -> tuple[list[Finding], list[str]]:
     """Findings, and notes where a cloud that was not read may have the channel or the wave."""
     whole, in_use = _coverage(exams, others)
-    channels = [channel for exam in exams for channel in followed(exam.fleet)]
-    found = unused([exam.fleet.policy for exam in exams], channels, whole, in_use)
+    channels = [channel for exam in exams for channel in followed(exam.view)]
+    found = unused([exam.view.policy for exam in exams], channels, whole, in_use)
     clouds = " and ".join(sorted(whole))
     return (
         [Finding(Code.UNMATCHED_ENTRY, clouds, f.key, f.cause, f.fix) for f in found if not f.unread],
@@ -114,8 +114,8 @@ def unused_settings(exams: list[Examination], others: Collection[str]) -> tuple[
 
 def _coverage(exams: list[Examination], others: Collection[str]) -> tuple[set[str], set[str]]:
     """The clouds that were read whole, and those that are in use."""
-    whole = {exam.fleet.cloud.name for exam in exams if not exam.fleet.survey.unreachable}
-    return whole, {*others, *(exam.fleet.cloud.name for exam in exams)}
+    whole = {exam.view.snapshot.cloud for exam in exams if not exam.view.snapshot.unreachable}
+    return whole, {*others, *(exam.view.snapshot.cloud for exam in exams)}
 
 
 def _clouds_of(entry: GroupPolicy) -> set[str]:
@@ -128,7 +128,7 @@ def _clouds_of(entry: GroupPolicy) -> set[str]:
 def _matches(exam: Examination, entry: GroupPolicy) -> bool:
     enrol = Enrolment(Policy(groups=(structs.replace(entry, channel="matched"),)))
     return any(
-        fnmatchcase(member.group.name, entry.match)
-        and enrol(member.group.name, {}, **exam.places[member.key]).channel
+        fnmatchcase(member.listed.name, entry.match)
+        and enrol(member.listed.name, {}, **exam.places[member.key]).channel
         for member in exam.members
     )

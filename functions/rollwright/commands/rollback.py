@@ -7,41 +7,40 @@ from rollwright.commands.command import Command
 from rollwright.commands.controls import Done, NoChangeError
 from rollwright.commands.subjects import Subject, find_image
 from rollwright.errors import BadInputError
-from rollwright.rollout.failures import hold_back, quarantine
-from rollwright.rollout.fleet import Fleet, Member
-from rollwright.rollout.holds import way_back
-from rollwright.rollout.images import remedy_for_follower
-from rollwright.rollout.model import Catalogue
-from rollwright.rollout.reasons import Action, Reason
-from rollwright.state.control import Blame, Failure, Work
-from rollwright.state.records import Image
+from rollwright.model.images import Catalogue, Image
+from rollwright.model.operations import Blame, Failure, Kind
+from rollwright.model.reasons import Reason
+from rollwright.planner.failures import hold_back, quarantine
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.holds import remedy_for_follower
+from rollwright.planner.triggers.rollback import way_back
+from rollwright.planner.updating import call_off
+from rollwright.planner.view import View
 
 _SAME_BUILD = timedelta(hours=2)
 """The images of two architectures are one build only if they are this close."""
 
 
-def rollback(fleet: Fleet, subject: Subject, command: Command) -> Done:
+def rollback(view: View, subject: Subject, command: Command) -> Done:
     if not subject.channel:
         raise BadInputError("Name a channel, or a group that follows one.")
-    leaving = (
-        {find_image(fleet, subject, command.image).release} if command.image else _newest(fleet, subject)
-    )
+    leaving = {find_image(view, subject, command.image).release} if command.image else _newest(view, subject)
     affected = {
         member: images
         for member in subject.members
-        if (images := [image for image in _carried(fleet, member) if image.release in leaving])
-        and not _is_going_back(fleet, member, leaving)
+        if (images := [image for image in _carried(member) if image.release in leaving])
+        and not _is_going_back(member, leaving)
     }
     if not affected:
         further = "" if command.image else " To go back further, name the image to leave with --image."
         raise NoChangeError(f"{subject.name} has left that image already, or is leaving it.{further}")
     left = {image.release: image for images in affected.values() for image in images}
     names = " and ".join(sorted(image.label for image in left.values()))
-    if not any(fleet.job(member) or way_back(fleet, member, leaving) for member in affected):
+    if not any(member.operation or way_back(view, member, leaving) for member in affected):
         raise BadInputError(_no_way_back(subject, list(affected)))
-    if not command.image and (newer := _way_forward(fleet, affected, leaving)):
+    if not command.image and (newer := _way_forward(view, affected, leaving)):
         first = min(image.label for image in left.values())
-        insist = fleet.command("rollback", subject.group or subject.channel, "--image", first)
+        insist = view.command("rollback", subject.group or subject.channel, "--image", first)
         raise BadInputError(
             f"{subject.name} has gone back already, from {newer.label} to {names}. A rollback would "
             f"quarantine {names} and bring the newer image again. If you mean that, run: {insist}"
@@ -49,36 +48,37 @@ def rollback(fleet: Fleet, subject: Subject, command: Command) -> Done:
     cause = (
         f"{command.by or 'An operator'} rolled back {names}{f' ({command.reason})' * bool(command.reason)}."
     )
-    quarantine(fleet, left.values(), subject.channel, cause)
-    detail = f"{cause} Publish a newer image, or run: {fleet.command('retry', subject.channel)}"
+    quarantine(view, left.values(), subject.channel, cause)
+    detail = f"{cause} Publish a newer image, or run: {view.command('retry', subject.channel)}"
     for member, images in affected.items():
-        hold_back(fleet, member, images, Reason.ROLLED_BACK, detail, go_back=True)
+        hold_back(view, member, images, Reason.ROLLED_BACK, detail, must_leave=True)
         # An update that is taking it off the image already runs on.
-        if (job := fleet.job(member)) and any(image.release in leaving for image in job.images.values()):
-            job.failure, job.judged = job.failure or Failure(Blame.PERSON, cause), True
+        if (operation := member.operation) and any(
+            image.release in leaving for image in operation.images.values()
+        ):
+            call_off(view, member, Failure(Blame.PERSON, cause))
     return Done(f"Quarantined {names}. Groups to take back: {len(affected)}.", tuple(sorted(left)))
 
 
-def stranded(fleet: Fleet, members: Iterable[Member]) -> list[Member]:
+def stranded(members: Iterable[GroupView]) -> list[GroupView]:
     """Of the groups that a pass has decided on, those that a rollback cannot move."""
-    holds = fleet.control.holds
-    return [
-        member
-        for member in members
-        if member.key in holds and holds[member.key].go_back and member.decision.action is Action.HOLD
-    ]
+    return [member for member in members if member.must_leave and not member.can_go_on]
 
 
-def _no_way_back(subject: Subject, affected: list[Member]) -> str:
+def _no_way_back(subject: Subject, affected: list[GroupView]) -> str:
     remedy = remedy_for_follower(affected[0]) or "To choose one, use pin."
     return f"Rollwright knows no earlier image of {subject.name}. {remedy}"
 
 
-def _way_forward(fleet: Fleet, affected: dict[Member, list[Image]], leaving: set[str]) -> Image | None:
+def _way_forward(view: View, affected: dict[GroupView, list[Image]], leaving: set[str]) -> Image | None:
     """A newer image that some group ran before a pin or a parameter took it back."""
     for member, images in affected.items():
-        job = fleet.job(member)
-        before = job.before if job and job.work is Work.ROLL else way_back(fleet, member, leaving) or {}
+        operation = member.operation
+        before = (
+            operation.before
+            if operation and operation.kind is Kind.ROLL
+            else way_back(view, member, leaving) or {}
+        )
         for left in images:
             image = before.get(left.architecture)
             if image and image.created and left.created and image.created > left.created:
@@ -86,46 +86,48 @@ def _way_forward(fleet: Fleet, affected: dict[Member, list[Image]], leaving: set
     return None
 
 
-def _carried(fleet: Fleet, member: Member) -> set[Image]:
-    job = fleet.job(member)
-    return member.group.images | set(job.images.values() if job else ())
+def _carried(member: GroupView) -> set[Image]:
+    operation = member.operation
+    return member.images | set(operation.images.values() if operation else ())
 
 
-def _is_going_back(fleet: Fleet, member: Member, leaving: set[str]) -> bool:
-    held = fleet.control.holds.get(member.key)
-    return bool(held and held.go_back and held.reason == Reason.ROLLED_BACK and leaving & {*held.releases})
+def _is_going_back(member: GroupView, leaving: set[str]) -> bool:
+    by_an_operator = member.avoids and member.avoids.reason == Reason.ROLLED_BACK
+    return bool(by_an_operator and leaving.intersection(member.must_leave))
 
 
-def _of_the_channel(fleet: Fleet, subject: Subject) -> set[str]:
+def _of_the_channel(view: View, subject: Subject) -> set[str]:
     """Its releases, withdrawn ones too. An image that someone gave one group by hand is not among them."""
-    known = set(fleet.control.quarantine)
-    for lane in subject.lanes:
-        known.update(lane.wave.promoted, fleet.control.tracks[lane.track].announced)
-        known.update(release.id for release in lane.catalogue.releases)
+    known = set(view.control.quarantine)
+    for wave in subject.waves:
+        known.update(wave.state.promoted, view.control.tracks[wave.track].announced)
+        known.update(release.id for release in wave.catalogue.releases)
     return known
 
 
-def _newest(fleet: Fleet, subject: Subject) -> set[str]:
+def _newest(view: View, subject: Subject) -> set[str]:
     """An image that groups have already left counts too, so that asking twice goes back once."""
     newest: dict[str, tuple[datetime, list[str]]] = {}
-    known = _of_the_channel(fleet, subject)
+    known = _of_the_channel(view, subject)
     for member in subject.members:
-        held = fleet.control.holds.get(member.key)
-        carried = (image for image in _carried(fleet, member) if subject.group or image.release in known)
-        ranked = [(image.architecture, fleet.rank(member, image), [image.release]) for image in carried]
+        held = member.avoids
+        carried = (image for image in _carried(member) if subject.group or image.release in known)
+        ranked = [(image.architecture, view.rank(member, image), [image.release]) for image in carried]
         ranked += (
-            ((architecture, rank, held.releases) for architecture, rank in held.ranks.items()) if held else ()
+            ((architecture, rank, list(held.releases)) for architecture, rank in held.ranks.items())
+            if held
+            else ()
         )
         for architecture, rank, releases in ranked:
             if rank and (architecture not in newest or rank > newest[architecture][0]):
                 newest[architecture] = rank, releases
     if not newest:
         # Its image has been deleted, so it has no date.
-        launched = {image.release for member in subject.members for image in member.group.launches}
+        launched = {image.release for member in subject.members for image in member.listed.launches}
         return launched if subject.group else launched & known
     leader = max(newest, key=lambda architecture: newest[architecture][0])
     latest = newest[leader][0]
-    catalogue = fleet.catalogues.get(subject.channel, Catalogue())
+    catalogue = view.catalogues.get(subject.channel, Catalogue())
     earlier = [r.rank for r in catalogue.releases if r.architecture == leader and r.rank < latest]
     # Another architecture's image goes too if it was built with this one, and not with one before it.
     return {

@@ -1,8 +1,10 @@
 """Runs a command against one deployment. The CLI and the console both end up here."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec import structs
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from rollwright.commands import controls
@@ -10,17 +12,20 @@ from rollwright.commands.command import READS, Command
 from rollwright.commands.reports import Report, followed, history_report, plan_report, status_report
 from rollwright.commands.rollback import rollback, stranded
 from rollwright.commands.subjects import Subject, find_subject
+from rollwright.engine.deployment import Deployment
+from rollwright.engine.loop import Outcome, Surveyed, dry_run, reconcile, survey
+from rollwright.engine.views import control_view, stored_view, surveyed_view
 from rollwright.errors import CloudError, UnknownNameError
 from rollwright.events import Hint
-from rollwright.rollout.fleet import Fleet
-from rollwright.rollout.loop import Deployment, Outcome, Seen, blind, look, observe, reconcile
-from rollwright.rollout.waves import choose
+from rollwright.model.events import Event
+from rollwright.planner.releases import choose_release
+from rollwright.planner.view import View
 from rollwright.state import history
-from rollwright.state.control import read_control
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
 
-_IDS_KEPT = 100
-_CONTROLS: dict[str, Callable[[Fleet, Subject, Command], controls.Done]] = {
+# An id is forgotten only when it is neither among the latest nor young enough to be delivered again.
+_IDS_KEPT, _DELIVERED_WITHIN = 100, timedelta(days=14)
+_CONTROLS: dict[str, Callable[[View, Subject, Command], controls.Done]] = {
     "pause": controls.pause,
     "resume": controls.resume,
     "approve": controls.approve,
@@ -50,99 +55,111 @@ def run(deployment: Deployment, command: Command) -> Answer:
 
 def _change(deployment: Deployment, command: Command) -> Answer:
     report: Report = {}
-    subject, seen = None, None
+    subject, surveyed = None, None
     if command.action == "approve":
         # `status` shows what the next pass will find, so the wave that it names may not be stored yet.
         reconcile(deployment, Hint())
     if command.action in _CONTROLS:
-        report, subject, seen = _control(deployment, command)
+        report, subject, surveyed = _control(deployment, command)
         if command.action == "pause":
             return Answer(report)
     elif command.named:
-        control = read_control(deployment.store)
-        seen = Seen(control, observe(deployment, control.value, Hint()))
-        subject = find_subject(seen.fleet, command)
+        surveyed = survey(deployment, Hint())
+        subject = find_subject(surveyed_view(deployment, surveyed), command)
     keys = {member.key for member in subject.members} if subject else None
     try:
-        outcome = reconcile(deployment, Hint(), seen)
+        outcome = reconcile(deployment, Hint(), surveyed)
     except CloudError as error:
         if not report:
             raise
         # The command is stored, and the next pass acts on it.
         outcome = Outcome(None, (str(error),))
-    if fleet := outcome.fleet:
-        everyone = fleet.members.values() if command.action != "sweep" else ()
+    if view := outcome.view:
+        everyone = view.groups.values() if command.action != "sweep" else ()
         members = [member for member in everyone if keys is None or member.key in keys]
-        if command.action == "rollback" and (stuck := len(stranded(fleet, members))):
+        if command.action == "rollback" and (stuck := len(stranded(members))):
             report |= {"failed": True, "message": f"{report['message']} Held, and not going back: {stuck}."}
-        report = plan_report(fleet, members) | report
+        report = plan_report(view, members) | report
     return Answer(
-        {"message": "" if fleet else "Another invocation is at work, and will look again."} | report, outcome
+        {"message": "" if view else "Another invocation is at work, and will look again."} | report, outcome
     )
 
 
 def _read(deployment: Deployment, command: Command) -> Report:
     if command.action == "history":
-        fleet = blind(deployment, read_control(deployment.store).value)
-        entries = history.read(deployment.store, fleet.control.journal)
+        view = stored_view(deployment, deployment.read_state())
     else:
-        fleet = look(deployment)
-        entries = []
-    subject = find_subject(fleet, command)
+        view = dry_run(deployment).view
+    subject = find_subject(view, command)
     if command.action == "plan":
-        return plan_report(fleet, subject.members) | {"followed": followed(fleet)}
-    report = status_report(fleet, subject, command.image) if command.action == "status" else {}
-    if command.action == "status" and subject.group:
-        # The pass that was only planned has added to the journal, so read the stored one.
-        entries = history.read(deployment.store, read_control(deployment.store).value.journal)
-    concerning = [entry for entry in entries if _concerns(entry, subject)]
-    return report | {"history": history_report(fleet, concerning[-command.limit :])}
+        return plan_report(view, subject.members) | {"followed": followed(view)}
+    report = status_report(view, subject, command.image) if command.action == "status" else {}
+    if command.action == "status" and not subject.group:
+        return report | {"history": []}
+    events, problems = history.read(deployment.store, view.control.journal)
+    concerning = [event for event in events if _concerns(event, subject)]
+    report["history"] = history_report(view, concerning[-command.limit :])
+    return report | ({"problems": [*report.get("problems", ()), *problems]} if problems else {})
 
 
-def _concerns(entry: history.Entry, subject: Subject) -> bool:
-    if entry.group and subject.group:
-        return entry.group == subject.key
-    return not subject.channel or entry.channel == subject.channel or not (entry.channel or entry.group)
+def _concerns(event: Event, subject: Subject) -> bool:
+    if event.group and subject.group:
+        return event.group == subject.key
+    return not subject.channel or event.channel == subject.channel or not (event.channel or event.group)
 
 
 @retry(retry=retry_if_exception_type(ConflictError), stop=stop_after_attempt(UPDATE_ATTEMPTS), reraise=True)
-def _control(deployment: Deployment, command: Command) -> tuple[Report, Subject | None, Seen | None]:
-    control = read_control(deployment.store)
-    if command.id and command.id in control.value.commands:
+def _control(deployment: Deployment, command: Command) -> tuple[Report, Subject | None, Surveyed | None]:
+    stored = deployment.read_state()
+    control = stored.control.value
+    if command.id and command.id in control.commands:
         return {"changed": False, "message": "This command was carried out already."}, None, None
-    # Stopping everything must work at once, even when the cloud is refusing to list anything.
-    sweeping = command.action == "pause" and not command.named
-    fleet = blind(deployment, control.value) if sweeping else observe(deployment, control.value, Hint())
-    subject = find_subject(fleet, command)
-    report = _apply(fleet, subject, command)
-    if command.id:
-        control.value.commands = [*control.value.commands, command.id][-_IDS_KEPT:]
-    control.value.again = control.value.lease is not None
-    fleet.records.save()
-    control.save()
-    return report, subject, Seen(control, fleet)
+    # Stopping everything must work at once, even when nothing can be listed or a group's record is damaged.
+    surveyed = None if command.action == "pause" and not command.named else survey(deployment, Hint(), stored)
+    view = surveyed_view(deployment, surveyed) if surveyed else control_view(deployment, stored)
+    subject = find_subject(view, command)
+    report = _apply(view, subject, command)
+    if surveyed:
+        state = view.state()
+        stored.save_records(state.records)
+        control = state.control
+    else:
+        control = structs.replace(
+            control, pauses=view.control.pauses, journal=[*control.journal, *view.events]
+        )
+    commands = _with_id(control.commands, command.id, view.now)
+    stored.save_control(structs.replace(control, commands=commands, again=control.lease is not None))
+    return report, subject, surveyed
+
+
+def _with_id(commands: dict[str, datetime], new: str, now: datetime) -> dict[str, datetime]:
+    if not new:
+        return commands
+    latest = sorted(commands, key=commands.__getitem__)[1 - _IDS_KEPT :]
+    kept = {key: time for key, time in commands.items() if now - time < _DELIVERED_WITHIN}
+    return kept | {key: commands[key] for key in latest} | {new: now}
 
 
 def _rehearse(deployment: Deployment, command: Command) -> Report:
     if command.action == "approve":
-        fleet = look(deployment)
+        view = dry_run(deployment).view
     else:
-        fleet = observe(deployment, read_control(deployment.store).value, Hint())
-    subject = find_subject(fleet, command)
-    if command.image and (listed := fleet.catalogues.get(subject.channel)) and listed.problem:
+        view = surveyed_view(deployment, survey(deployment, Hint()))
+    subject = find_subject(view, command)
+    if command.image and (listed := view.catalogues.get(subject.channel)) and listed.problem:
         raise CloudError(f"The images of {subject.channel} cannot be read: {listed.problem}")
-    return _apply(fleet, subject, command) | {"dry_run": True}
+    return _apply(view, subject, command) | {"dry_run": True}
 
 
-def _apply(fleet: Fleet, subject: Subject, command: Command) -> Report:
-    """It changes only memory."""
-    for lane in fleet.lanes:
-        choose(fleet, lane)
+def _apply(view: View, subject: Subject, command: Command) -> Report:
+    """It changes only the view."""
+    for wave in view.waves:
+        choose_release(view, wave)
     try:
-        done = _CONTROLS[command.action](fleet, subject, command)
+        done = _CONTROLS[command.action](view, subject, command)
     except controls.NoChangeError as nothing:
         return {"changed": False, "message": str(nothing)}
     detail = f"{done.message}{f' Reason: {command.reason}' * bool(command.reason)}"
     facts = {"images": done.images, "wave": done.wave, "without_proof": done.without_proof}
-    fleet.note(command.action, detail, subject.group or subject.channel, command.by, **facts)
+    view.note(command.action, detail, subject.group or subject.channel, by=command.by, **facts)
     return {"changed": True, "message": done.message}

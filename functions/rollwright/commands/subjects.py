@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from rollwright.commands.command import Command
 from rollwright.errors import BadInputError, unknown
+from rollwright.model.control import EVERYTHING, channel_subject
+from rollwright.model.images import Image, Release
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.view import View, WaveView
 from rollwright.policy.model import channel_name
-from rollwright.rollout.fleet import Fleet, Lane, Member
-from rollwright.rollout.model import Release
-from rollwright.state.control import EVERYTHING, channel_subject
-from rollwright.state.records import Image
 
 # One policy may serve two clouds, and a channel that has no groups here is then the other's.
 _NEED_GROUPS = ("approve", "retry", "pin", "rollback")
@@ -20,22 +20,22 @@ class Subject:
 
     key: str
     name: str
-    members: list[Member]
+    members: list[GroupView]
     channel: str = ""
-    group: Member | None = None
+    group: GroupView | None = None
 
     @property
-    def lanes(self) -> list[Lane]:
-        return list(dict.fromkeys(lane for member in self.members for lane in member.lanes))
+    def waves(self) -> list[WaveView]:
+        return list(dict.fromkeys(wave for member in self.members for wave in member.waves))
 
 
-def find_subject(fleet: Fleet, command: Command) -> Subject:
-    name, everyone = command.named, list(fleet.members.values())
+def find_subject(view: View, command: Command) -> Subject:
+    name, everyone = command.named, list(view.groups.values())
     if not name:
         return Subject(EVERYTHING, "everything", everyone)
     channels = {member.settings.channel for member in everyone} - {""}
     if command.action not in _NEED_GROUPS:
-        channels |= fleet.policy.channels.keys()
+        channels |= view.policy.channels.keys()
     if not command.group and (channel := channel_name(name)) in channels:
         members = [member for member in everyone if member.settings.channel == channel]
         return Subject(channel_subject(channel), channel, members, channel)
@@ -46,12 +46,12 @@ def find_subject(fleet: Fleet, command: Command) -> Subject:
             f"Several groups are called {name!r}. Name one of: {', '.join(m.key for m in groups)}."
         )
     if groups:
-        return Subject(groups[0].key, fleet.handle(groups[0]), groups, groups[0].settings.channel, groups[0])
+        return Subject(groups[0].key, view.name(groups[0]), groups, groups[0].settings.channel, groups[0])
     for key in (name, channel_subject(channel_name(name))) if command.action in ("resume", "unpin") else ():
         # A pause or a pin outlasts its subject, so that a group which is made again is still covered.
-        if key in fleet.control.pauses or key in fleet.control.pins:
+        if key in view.control.pauses or key in view.control.pins:
             return Subject(key, name, [])
-    names = {member.group.name for member in everyone}
+    names = {member.listed.name for member in everyone}
     if command.channel:
         raise unknown("channel", name, channels)
     raise (
@@ -61,14 +61,14 @@ def find_subject(fleet: Fleet, command: Command) -> Subject:
     )
 
 
-def find_image(fleet: Fleet, subject: Subject, name: str) -> Image:
+def find_image(view: View, subject: Subject, name: str) -> Image:
     """By id or name, among the channel's releases and what its groups run."""
-    catalogue = fleet.catalogues.get(subject.channel)
+    catalogue = view.catalogues.get(subject.channel)
     images = [image for release in (catalogue.releases if catalogue else ()) for image in release.images]
-    images += (image for member in subject.members for image in member.group.images)
+    images += (image for member in subject.members for image in member.listed.images)
     images += (
         Image(release, "", entry.name)
-        for release, entry in fleet.control.quarantine.items()
+        for release, entry in view.control.quarantine.items()
         if entry.channel == subject.channel
     )
     name = name.strip()
@@ -82,10 +82,10 @@ def find_image(fleet: Fleet, subject: Subject, name: str) -> Image:
     return found[0]
 
 
-def find_release(fleet: Fleet, first: Lane, name: str) -> Release | None:
+def find_release(view: View, first: WaveView, name: str) -> Release | None:
     """By id or name, among a track's releases, or else the withdrawn ones that its groups have had."""
-    members = [member for lane in first.onwards() for member in lane.members]
-    had = {image for member in members for image in member.group.images}
+    members = [member for wave in first.onwards() for member in wave.groups]
+    had = {image for member in members for image in member.listed.images}
     had.update(image for member in members for images in member.record.past for image in images.values())
     withdrawn = [Release((image,), image.created) for image in had if image.created]
     for releases in (first.catalogue.releases, withdrawn):

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from rollwright.commands.reports import Report
-from rollwright.rollout.reasons import Action, Reason
-from rollwright.state.control import Stage
+from rollwright.model.control import Stage
+from rollwright.model.reasons import Action, Reason
 
 Awaited = dict[tuple[str, str], Report]
 """By cloud and track, the release that is waited for. Newer ones may come meanwhile."""

@@ -9,12 +9,12 @@ from google.auth.transport.requests import Request
 from google.oauth2 import credentials as user_credentials
 from google.oauth2 import id_token
 
+from rollwright.engine.adapter import Adapter
 from rollwright.errors import BadInputError, CloudError
 from rollwright.gcp.api import Google, Json, signed_out
-from rollwright.gcp.cloud import ComputeEngine
+from rollwright.gcp.rollout.adapter import GcpAdapter
 from rollwright.gcp.store import BucketStore
 from rollwright.policy.model import Policy
-from rollwright.rollout.cloud import Cloud
 from rollwright.state.store import Store
 
 _ANSWER_SECONDS = 560
@@ -25,8 +25,8 @@ def open_store(name: str) -> Store:
     return BucketStore(google, f"{google.project}-{name}")
 
 
-def open_cloud(policy: Policy, store: Store) -> Cloud:
-    return ComputeEngine(store.google if isinstance(store, BucketStore) else Google(), policy, store)
+def open_adapter(policy: Policy, store: Store) -> Adapter:
+    return GcpAdapter(store.google if isinstance(store, BucketStore) else Google(), policy, store)
 
 
 def send(name: str, command: Json) -> Json:

@@ -5,6 +5,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from email.utils import parsedate_to_datetime
@@ -50,13 +51,22 @@ class Login:
     clients: dict[str, Any] = field(default_factory=dict)
 
 
+@dataclass
+class _Shared:
+    """What an invocation's Google and its copies have in common."""
+
+    date: datetime | None = None
+    """Of the latest reply to any of them."""
+    before_call: Callable[[], None] | None = None
+
+
 class Google:
     """One invocation's calls. Every failed one raises CloudError."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self._deadline = time.monotonic() + seconds
         self._attempts = _ATTEMPTS
-        self._date: datetime | None = None
+        self._shared = _Shared()
         self.login = _login(
             *(os.environ.get(n, "") for n in ("ROLLWRIGHT_GCP_ENDPOINT", "GOOGLE_CLOUD_PROJECT"))
         )
@@ -79,10 +89,19 @@ class Google:
 
     def now(self) -> datetime:
         """The time of the latest reply, so that every process agrees with the cloud on it."""
-        if self._date is None:
+        if self._shared.date is None:
             self.compute("GET", f"projects/{self.project}", fields="name")
-        assert self._date
-        return self._date
+        assert self._shared.date
+        return self._shared.date
+
+    @contextmanager
+    def guarded(self, before_call: Callable[[], None]) -> Iterator[None]:
+        """Meanwhile `before_call` can refuse each attempt at a call, except to Cloud Storage."""
+        self._shared.before_call = before_call
+        try:
+            yield
+        finally:
+            self._shared.before_call = None
 
     def request(self, service: str, method: str, path: str, **options: Any) -> requests.Response:
         url = (self.login.endpoint or f"https://{service}.googleapis.com") + path
@@ -90,12 +109,12 @@ class Google:
         def send(timeout: float) -> requests.Response:
             reply = self.login.session.request(method, url, timeout=timeout, **options)
             if "Date" in reply.headers:
-                self._date = parsedate_to_datetime(reply.headers["Date"])
+                self._shared.date = parsedate_to_datetime(reply.headers["Date"])
             if not reply.ok:
                 raise refusal(f"{method} {path}", reply)
             return reply
 
-        return self.attempt(f"{method} {path}", send)
+        return self.attempt(f"{method} {path}", send, guarded=service != "storage")
 
     def call(self, service: str, method: str, path: str, body: Json | None = None, **params: str) -> Json:
         reply: Json = msgspec.json.decode(
@@ -135,10 +154,12 @@ class Google:
                     missed.add(scope.rpartition("/")[2])
                 yield from found.get(collection, ())
 
-    def attempt(self, what: str, send: Callable[[float], T]) -> T:
+    def attempt(self, what: str, send: Callable[[float], T], *, guarded: bool = True) -> T:
         """Call `send` with a timeout, and again after a passing fault. It must be safe to repeat."""
 
         def once() -> T:
+            if guarded and self._shared.before_call:
+                self._shared.before_call()
             if (left := self.seconds_left()) < 2:
                 raise GoogleError(f"There was no time left for {what}.", transient=True)
             try:
@@ -154,7 +175,7 @@ class Google:
 
         retrying = Retrying(
             retry=retry_if_exception(
-                lambda e: isinstance(e, CloudError) and e.transient and self.seconds_left() > 5
+                lambda e: isinstance(e, GoogleError) and e.transient and self.seconds_left() > 5
             ),
             stop=stop_after_attempt(self._attempts),
             wait=_PAUSE,

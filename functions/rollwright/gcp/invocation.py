@@ -7,16 +7,17 @@ from typing import Any
 from rollwright.commands.command import parse_command
 from rollwright.commands.reports import Report, measures
 from rollwright.commands.run import Answer, run
+from rollwright.engine.deployment import Deployment
+from rollwright.engine.loop import reconcile
 from rollwright.errors import CloudError, RollwrightError
 from rollwright.events import Hint
 from rollwright.gcp.api import Google
-from rollwright.gcp.cloud import ComputeEngine
 from rollwright.gcp.events import Message
 from rollwright.gcp.logs import log
+from rollwright.gcp.rollout.adapter import GcpAdapter
 from rollwright.gcp.store import BucketStore
 from rollwright.gcp.topic import Topic
 from rollwright.policy.load import parse_policy, policy_source
-from rollwright.rollout.loop import Deployment, reconcile
 
 _SECONDS = 525
 """The functions' timeout is 540."""
@@ -32,7 +33,7 @@ def handle_event(work: Hint | Message) -> None:
         faults = outcome.faults
         if command.action != "sweep":
             log.info(report.get("message") or command.action, extra={"report": _brief(report)})
-        elif outcome.fleet and _is_overtaken(work, outcome.fleet.now):
+        elif outcome.view and _is_overtaken(work, outcome.view.now):
             faults = ()
     if faults:
         raise CloudError(f"Passing faults: {len(faults)}. The first: {faults[0]}", transient=True)
@@ -51,7 +52,7 @@ def _deployment() -> Deployment:
         Topic(google, _setting("ROLLWRIGHT_TOPIC")),
     )
     return Deployment(
-        ComputeEngine(google, policy, store), store, policy, topic, google.seconds_left, source or b""
+        GcpAdapter(google, policy, store), store, policy, topic, google.seconds_left, source or b""
     )
 
 
@@ -62,8 +63,8 @@ def _setting(name: str) -> str:
 
 
 def _logged(action: str, answer: Answer) -> Answer:
-    if action == "sweep" and answer.outcome.fleet:
-        log.info("Swept.", extra={"sweep": measures(answer.outcome.fleet)})
+    if action == "sweep" and answer.outcome.view:
+        log.info("Swept.", extra={"sweep": measures(answer.outcome.view)})
     return answer
 
 

@@ -64,3 +64,13 @@ class BucketStore:
             raise ConflictError(kind, name) from error
         _seen[f"{kind}/{name}"] = body
         return str(reply.json()["generation"])
+
+    def locate(self, kind: str, name: str) -> str:
+        return f"the object gs://{self.bucket}/{kind}/{name}"
+
+    def way_to_restore(self, kind: str, name: str) -> str:
+        url = f"gs://{self.bucket}/{kind}/{name}"
+        return (
+            f"To restore it, list its versions with `gcloud storage ls --all-versions --long {url}`, and "
+            f"copy the last good one back with `gcloud storage cp '{url}#GENERATION' {url}`."
+        )

@@ -13,5 +13,10 @@ def digest(value: object) -> str:
     return sha256(encoded(value)).hexdigest()[:16]
 
 
+def value_digest(value: str) -> str:
+    """What is stored in place of a tag's value, which may be secret."""
+    return digest(value)[:8]
+
+
 def identical(one: object, other: object) -> bool:
     return one == other and (isinstance(one, str) or encoded(one) == encoded(other))

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from rollwright.state.store import Document, Store
+from rollwright.state.store import Document, Store, overwrite
 
 
 class _Deployed(Struct):
@@ -10,12 +10,8 @@ class _Deployed(Struct):
 
 
 def read_policy(store: Store) -> bytes:
-    return _document(store).value.source
+    return Document.read(store, "control", "policy", _Deployed).value.source
 
 
 def write_policy(store: Store, source: bytes) -> None:
-    _document(store).update(lambda deployed: setattr(deployed, "source", source))
-
-
-def _document(store: Store) -> Document[_Deployed]:
-    return Document.read(store, "control", "policy", _Deployed)
+    overwrite(store, "control", "policy", _Deployed(source), store.get("control", "policy"))

@@ -2,54 +2,51 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import Struct
 
+from rollwright.model.events import Event
+from rollwright.state.pages import OnDamage, open_page
 from rollwright.state.records import shard_of
-from rollwright.state.store import Document, Store
+from rollwright.state.store import DamagedError, Document, Store
 
 KEPT_PER_PAGE = 1000
 _KIND = "history"
 
 
-class Entry(Struct, frozen=True, omit_defaults=True):
-    id: str
-    """Unique, and ascending within one invocation."""
-    time: datetime
-    event: str
-    detail: str
-    channel: str = ""
-    group: str = ""
-    by: str = ""
-    images: tuple[str, ...] = ()
-    wave: int = 0
-    blame: str = ""
-    without_proof: tuple[str, ...] = ()
-
-
 class _Page(Struct):
-    entries: list[Entry] = []
+    entries: list[Event] = []
 
 
-def append(store: Store, entries: Iterable[Entry]) -> None:
-    """Appending an entry again changes nothing."""
-    pages: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        pages[shard_of(entry.group) if entry.group else "channels"].append(entry)
+class History(NamedTuple):
+    events: list[Event]
+    """Oldest first."""
+    problems: list[str]
+    """About the pages that are damaged, and left out."""
+
+
+def append(store: Store, events: Iterable[Event], on_damage: OnDamage) -> None:
+    """Appending an event again changes nothing."""
+    pages: dict[str, list[Event]] = defaultdict(list)
+    for event in events:
+        pages[shard_of(event.group) if event.group else "channels"].append(event)
     for name, new in pages.items():
 
-        def add(page: _Page, new: list[Entry] = new) -> None:
-            known = {entry.id for entry in page.entries}
-            page.entries = [*page.entries, *(entry for entry in new if entry.id not in known)]
+        def add(page: _Page, new: list[Event] = new) -> None:
+            known = {event.id for event in page.entries}
+            page.entries = [*page.entries, *(event for event in new if event.id not in known)]
             del page.entries[:-KEPT_PER_PAGE]
 
-        Document.read(store, _KIND, name, _Page).update(add)
+        open_page(store, _KIND, name, _Page, on_damage).update(add)
 
 
-def read(store: Store, pending: Iterable[Entry] = ()) -> list[Entry]:
-    """Oldest first."""
-    pages = (Document(store, _KIND, name, _Page, stored) for name, stored in store.scan(_KIND).items())
-    entries = {entry.id: entry for page in pages for entry in page.value.entries}
-    entries.update((entry.id, entry) for entry in pending)
-    return sorted(entries.values(), key=lambda entry: (entry.time, entry.id))
+def read(store: Store, pending: Iterable[Event] = ()) -> History:
+    events, problems = dict[str, Event](), []
+    for name, stored in store.scan(_KIND).items():
+        try:
+            events |= {event.id: event for event in Document(store, _KIND, name, _Page, stored).value.entries}
+        except DamagedError as error:
+            problems.append(f"Some history is left out. {error}")
+    events |= {event.id: event for event in pending}
+    return History(sorted(events.values(), key=lambda event: (event.time, event.id)), problems)

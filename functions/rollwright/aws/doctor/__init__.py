@@ -4,20 +4,21 @@ from collections import defaultdict
 
 from rollwright.aws.accounts import ROLLOUT_ROLE, scopes
 from rollwright.aws.doctor import deployment, groups, images, keys, permissions
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.groups import as_aws
+from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.session import connect
 from rollwright.commands import doctor_fleet
 from rollwright.commands.doctor import Examination
-from rollwright.rollout.fleet import Member
+from rollwright.planner.group_view import GroupView
 
 
 def examine(exam: Examination) -> None:
     aws = connect()
-    every = scopes(aws, exam.fleet.policy, ROLLOUT_ROLE)
-    sites: dict[Site, list[Member]] = defaultdict(list)
+    every = scopes(aws, exam.view.policy, ROLLOUT_ROLE)
+    readers: dict[ScopeReader, list[GroupView]] = defaultdict(list)
     for member in exam.members:
-        sites[member.group.native.site].append(member)
-        exam.places[member.key] = {"account": member.group.owner, "region": member.group.site}
+        readers[as_aws(member.listed).native.reader].append(member)
+        exam.places[member.key] = {"account": member.listed.owner, "region": member.listed.region}
 
     doctor_fleet.check_setup(exam)
     doctor_fleet.check_channels(exam)
@@ -31,7 +32,7 @@ def examine(exam: Examination) -> None:
     if function:
         with exam.checking("subscriptions", exam.name):
             deployment.check_topic(exam, aws, function)
-    for site, members in sites.items():
+    for reader, members in readers.items():
         for check, run in (
             ("trail", deployment.check_trail),
             ("templates", groups.check_templates),
@@ -39,14 +40,14 @@ def examine(exam: Examination) -> None:
             ("images", images.check_sharing),
             ("keys", keys.check_keys),
         ):
-            with exam.checking(check, site.scope.name):
-                run(exam, site, members)
+            with exam.checking(check, reader.scope.name):
+                run(exam, reader, members)
     with exam.checking("rollback images", exam.name):
-        images.check_ways_back(exam, sites)
+        images.check_ways_back(exam, readers)
     images.check_sharing_from_home(exam, aws)
     with exam.checking("your permissions", aws.region):
         permissions.check_caller(exam, aws)
     if function:
-        permissions.check_function(exam, aws, function, sites)
+        permissions.check_function(exam, aws, function, readers)
     else:
-        permissions.note_instance_roles(exam, sites)
+        permissions.note_instance_roles(exam, readers)

@@ -2,13 +2,13 @@
 
 from rollwright.aws.access import send
 from rollwright.aws.accounts import ROLLOUT_ROLE, Scope
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.session import Aws, Json
 from rollwright.commands.doctor import Code, Examination
 from rollwright.commands.doctor_fleet import report_unreachable
 from rollwright.errors import CloudError
-from rollwright.rollout.fleet import Member
-from rollwright.rollout.reasons import Action, Decision, Reason
+from rollwright.model.reasons import Action, Blocker, Reason
+from rollwright.planner.group_view import GroupView
 
 
 def find_function(exam: Examination, aws: Aws) -> Json | None:
@@ -31,7 +31,7 @@ def find_function(exam: Examination, aws: Aws) -> Json | None:
 def check_reach(exam: Examination, every: list[Scope], *, deployed: bool) -> None:
     closed = []
     for scope in every:
-        if not (error := exam.fleet.survey.unreachable.get(scope.name)):
+        if not (error := exam.view.snapshot.unreachable.get(scope.name)):
             continue
         if scope.member and error.code == "AccessDenied" and str(error).startswith("sts:"):
             closed.append(scope.name)
@@ -62,11 +62,11 @@ def check_topic(exam: Examination, aws: Aws, function: Json) -> None:
             )
 
 
-def check_trail(exam: Examination, site: Site, members: list[Member]) -> None:
+def check_trail(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
     """Images and refreshes raise events of their own. Tag and template edits come only through a trail."""
     if not any(member.settings.on_tags or member.settings.on_drift for member in members):
         return
-    aws, stopped = site.aws, ""
+    aws, stopped = reader.aws, ""
     for trail in aws.call("cloudtrail", "describe_trails").get("trailList", ()):
         arn, home = trail["TrailARN"], trail.get("HomeRegion", aws.region)
         covers = trail.get("IsMultiRegionTrail") or home == aws.region
@@ -76,7 +76,7 @@ def check_trail(exam: Examination, site: Site, members: list[Member]) -> None:
             stopped = arn
     exam.find(
         Code.NO_TRAIL,
-        site.scope.name,
+        reader.scope.name,
         "No CloudTrail trail logs management writes here, so tag and template edits wait for the next sweep.",
         "Start the trail." if stopped else "Create a trail that logs management events, and start it.",
         ["aws", "cloudtrail", "start-logging", "--name", stopped, "--region", stopped.split(":")[3]]
@@ -99,10 +99,9 @@ def _ask_function(exam: Examination, closed: list[str]) -> None:
             fix = "Deploy infra/aws/member.yaml to that account, or correct `accounts` in the policy."
             exam.find(Reason.UNREACHABLE, scope, f"The function says: {problem}", fix)
     for group in report["groups"]:
-        if group["key"].rsplit("/", 1)[0] in closed and group["reason"] in set(Reason):
-            exam.find_hold(
-                group["key"], Decision(Action(group["action"]), Reason(group["reason"]), group["detail"])
-            )
+        is_held = group["action"] == Action.HOLD and group["reason"] in set(Reason)
+        if is_held and group["key"].rsplit("/", 1)[0] in closed:
+            exam.find_hold(group["key"], Blocker(Reason(group["reason"]), group["detail"]))
 
 
 def _logs_changes(selectors: Json) -> bool:

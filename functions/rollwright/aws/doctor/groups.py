@@ -2,60 +2,63 @@
 
 from collections import defaultdict
 
-from rollwright.aws.rollout import aliases
+from rollwright.aws.rollout.groups import as_aws
 from rollwright.aws.rollout.health import alarm_states
 from rollwright.aws.rollout.preflight import fit_problem, template_problem
-from rollwright.aws.rollout.shapes import Ref, refs, slots
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.scope import ScopeReader
+from rollwright.aws.rollout.templates import aliases
+from rollwright.aws.rollout.templates.refs import Ref, refs, slots
 from rollwright.aws.session import Json
 from rollwright.commands.doctor import Code, Examination
-from rollwright.rollout.fleet import Member
-from rollwright.rollout.reasons import Decision, Reason
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.planner.group_view import GroupView
 
 
-def launch_data(site: Site, members: list[Member]) -> dict[Member, list[Json]]:
-    """Each group's template versions or launch configuration, whole. A survey keeps only briefs of them."""
+def launch_data(reader: ScopeReader, members: list[GroupView]) -> dict[GroupView, list[Json]]:
+    """Each group's template versions or launch configuration, whole. A survey keeps only summaries."""
 
-    def read() -> dict[Member, list[Json]]:
-        site.templates.briefs.clear()
-        wanted = {member: {slot.ref for slot in slots(member.group.native.asg)} for member in members}
-        site.templates.preload(set().union(*wanted.values()), len(site.asgs))
+    def read() -> dict[GroupView, list[Json]]:
+        reader.templates.summaries.clear()
+        wanted = {
+            member: {slot.ref for slot in slots(as_aws(member.listed).native.asg)} for member in members
+        }
+        reader.templates.preload(set().union(*wanted.values()), len(reader.asgs))
         found = {}
         for member, its in wanted.items():
-            name = member.group.native.asg.get("LaunchConfigurationName")
-            data = [(site.templates.version(ref) or {}).get("LaunchTemplateData") for ref in sorted(its)]
+            name = as_aws(member.listed).native.asg.get("LaunchConfigurationName")
+            data = [(reader.templates.version(ref) or {}).get("LaunchTemplateData") for ref in sorted(its)]
             found[member] = list(
-                filter(None, [site.templates.configurations([name])[name]] if name else data)
+                filter(None, [reader.templates.configurations([name])[name]] if name else data)
             )
         return found
 
-    return site.once(read, "launch data")
+    return reader.once(read, "launch data")
 
 
-def check_templates(exam: Examination, site: Site, members: list[Member]) -> None:
-    launch_data(site, members)
-    strangers: dict[frozenset[Ref], Decision | None] = {}
-    followers: dict[Ref, list[Member]] = defaultdict(list)
+def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
+    launch_data(reader, members)
+    unenrolled: dict[frozenset[Ref], Blocker | None] = {}
+    followers: dict[Ref, list[GroupView]] = defaultdict(list)
     for member in members:
-        group, asg = member.group, member.group.native.asg
+        group, asg = as_aws(member.listed), as_aws(member.listed).native.asg
         gone = template_problem(group) if group.launches else None
         exam.find_hold(member, gone)
         if gone or not group.settings.channel or not group.launches:
             continue
-        if group.follows:
+        if group.image_parameter:
             exam.find(
                 Code.UNGUARDED_IMAGE,
                 member,
-                f"Every launch takes the image in {group.follows} at once, before its wave and "
+                f"Every launch takes the image in {group.image_parameter} at once, before its wave and "
                 "with no rollback.",
                 "Put an AMI's id in its template, and make the parameter the channel's source in the policy.",
             )
             continue
-        exam.find_hold(member, fit_problem(group, exam.jobs[member]))
-        if (own := frozenset(refs(asg))) not in strangers:
+        exam.find_hold(member, fit_problem(group, exam.operations[member]))
+        if (own := frozenset(refs(asg))) not in unenrolled:
             cloned = sorted({slot.ref.template for slot in slots(asg) if not slot.image})
-            strangers[own] = aliases.stranger(site, group.name, cloned)
-        exam.find_hold(member, strangers[own])
+            unenrolled[own] = aliases.unenrolled_follower(reader, group.name, cloned)
+        exam.find_hold(member, unenrolled[own])
         for ref in own:
             followers[ref] += [member] * ref.is_alias
     for ref, sharing in followers.items():
@@ -70,12 +73,12 @@ def check_templates(exam: Examination, site: Site, members: list[Member]) -> Non
             )
 
 
-def check_alarms(exam: Examination, site: Site, members: list[Member]) -> None:
+def check_alarms(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
     named = [(member, alarm) for member in members for alarm in member.settings.refresh.alarms or ()]
-    states = alarm_states(site, MaxRecords=100) if named else {}
+    states = alarm_states(reader, MaxRecords=100) if named else {}
     for member, alarm in named:
         if alarm not in states:
-            cause = f"The alarm {alarm} does not exist in {site.scope.region}, so no refresh can start."
+            cause = f"The alarm {alarm} does not exist in {reader.scope.region}, so no refresh can start."
             exam.find(Reason.ALARM, member, cause, "Create it, or correct `refresh.alarms` in the policy.")
         elif states[alarm] == "INSUFFICIENT_DATA":
             cause = f"The alarm {alarm} has no data, and a refresh starts only when it is OK."

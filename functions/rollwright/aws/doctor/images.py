@@ -1,59 +1,62 @@
 """Whether each account can launch the images that its groups go to, and go back to."""
 
-from rollwright.aws.rollout.amis import Amis, is_launchable
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.groups import as_aws
+from rollwright.aws.rollout.images.amis import Amis, is_launchable
+from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.session import Aws
 from rollwright.commands import doctor_fleet
 from rollwright.commands.doctor import Code, Examination
-from rollwright.rollout.fleet import Member
-from rollwright.state.records import Image
+from rollwright.model.images import Image
+from rollwright.planner.group_view import GroupView
 
 
-def check_sharing(exam: Examination, site: Site, members: list[Member]) -> None:
+def check_sharing(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
     foreign = [
         (member, image)
         for member in members
-        for image in exam.jobs[member].images.values()
-        if image not in member.group.launches and image.owner != member.group.owner
+        for image in exam.operations[member].images.values()
+        if image not in member.listed.launches and image.owner != member.listed.owner
     ]
     # The survey's own reader knows every image that any account can see.
     here = Amis({})
-    here.load(site.scope, {image.id for _, image in foreign})
+    here.load(reader.scope, {image.id for _, image in foreign})
     for member, image in foreign:
         if not here.raw(image.id):
-            _not_shared(exam, member, image, member.group.owner)
+            _not_shared(exam, member, image, member.listed.owner)
 
 
 def check_sharing_from_home(exam: Examination, aws: Aws) -> None:
     """For the accounts that cannot be read: whether the deployment's own images are shared with them."""
-    awaiting: dict[Image, list[Member]] = {}
-    for member in exam.fleet.members.values():
-        account, _, region = member.group.scope.rpartition("/")
+    awaiting: dict[Image, list[GroupView]] = {}
+    for member in exam.view.groups.values():
+        account, _, region = member.listed.scope.rpartition("/")
         for release in exam.awaited(member) if member.absent and account else ():
-            copies = [image for image in release.images if image.site == region]
+            copies = [image for image in release.images if image.region == region]
             if [image.owner for image in copies] == [aws.account]:
                 awaiting.setdefault(copies[0], []).append(member)
     for image, members in awaiting.items():
         with exam.checking("sharing", image.id):
-            grants = aws.in_region(image.site).call(
+            grants = aws.in_region(image.region).call(
                 "ec2", "describe_image_attribute", ImageId=image.id, Attribute="launchPermission"
             )["LaunchPermissions"]
             # An entry with no account is for everyone, or for an organization that may hold the account.
             accounts = {grant.get("UserId") for grant in grants}
             for member in members:
-                if accounts.isdisjoint((None, account := member.group.scope.partition("/")[0])):
+                if accounts.isdisjoint((None, account := member.listed.scope.partition("/")[0])):
                     _not_shared(exam, member, image, account)
 
 
-def check_ways_back(exam: Examination, sites: dict[Site, list[Member]]) -> None:
-    for site, members in sites.items():
+def check_ways_back(exam: Examination, readers: dict[ScopeReader, list[GroupView]]) -> None:
+    for reader, members in readers.items():
         earlier = {image.id for member in members for image in doctor_fleet.earlier_images(exam, member)}
-        site.amis.load(site.scope, earlier)
-    doctor_fleet.check_ways_back(exam, lambda m, image: is_launchable(m.group.native.site.amis.raw(image.id)))
+        reader.amis.load(reader.scope, earlier)
+    doctor_fleet.check_ways_back(
+        exam, lambda m, image: is_launchable(as_aws(m.listed).native.reader.amis.raw(image.id))
+    )
 
 
-def _not_shared(exam: Examination, member: Member, image: Image, account: str) -> None:
-    grant = ["--launch-permission", f"Add=[{{UserId={account}}}]", "--region", image.site]
+def _not_shared(exam: Examination, member: GroupView, image: Image, account: str) -> None:
+    grant = ["--launch-permission", f"Add=[{{UserId={account}}}]", "--region", image.region]
     exam.find(
         Code.IMAGE_NOT_SHARED,
         member,

@@ -7,12 +7,13 @@ from functools import partial
 
 from rollwright.aws.accounts import Scope
 from rollwright.aws.doctor.groups import launch_data
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.groups import as_aws
+from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.session import Aws, Json, batches, connect
 from rollwright.commands.doctor import Code, Examination
 from rollwright.errors import CloudError
 from rollwright.normalize.iam import canonical_policy
-from rollwright.rollout.fleet import Member
+from rollwright.planner.group_view import GroupView
 
 _SERVICE_ROLE = "role/aws-service-role/autoscaling.amazonaws.com/AWSServiceRoleForAutoScaling"
 _NEEDED = ("CreateGrant", "Decrypt")
@@ -22,22 +23,24 @@ _GRANTED = (
 )
 
 
-def check_keys(exam: Examination, site: Site, members: list[Member]) -> None:
-    users: dict[tuple[str, str], list[Member]] = defaultdict(list)
-    for member, keys in _keys(exam, site, members).items():
-        default = f"arn:{site.aws.partition}:iam::{member.group.owner}:{_SERVICE_ROLE}"
+def check_keys(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
+    users: dict[tuple[str, str], list[GroupView]] = defaultdict(list)
+    for member, keys in _keys(exam, reader, members).items():
+        default = f"arn:{reader.aws.partition}:iam::{member.listed.owner}:{_SERVICE_ROLE}"
         for key in keys:
-            users[key, member.group.native.asg.get("ServiceLinkedRoleARN", default)].append(member)
+            users[key, as_aws(member.listed).native.asg.get("ServiceLinkedRoleARN", default)].append(member)
     for (key, role), its_users in users.items():
         with exam.checking("keys", key):
-            if problem := _problem(site.aws, key, role):
+            if problem := _problem(reader.aws, key, role):
                 for member in its_users:
                     exam.find(problem[0], member, *problem[1:])
 
 
-def _keys(exam: Examination, site: Site, members: list[Member]) -> dict[Member, set[str]]:
-    data = launch_data(site, members)
-    amis = {m: [site.amis.raw(image.id) or {} for image in exam.jobs[m].images.values()] for m in members}
+def _keys(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> dict[GroupView, set[str]]:
+    data = launch_data(reader, members)
+    amis = {
+        m: [reader.amis.raw(image.id) or {} for image in exam.operations[m].images.values()] for m in members
+    }
     encrypted = {
         disk["SnapshotId"]: ami.get("OwnerId", "")
         for its in amis.values()
@@ -45,12 +48,12 @@ def _keys(exam: Examination, site: Site, members: list[Member]) -> dict[Member, 
         for disk in _disks([ami]).values()
         if disk.get("Encrypted") and "SnapshotId" in disk
     }
-    of_snapshots = _snapshot_keys(exam, site.scope, encrypted)
-    by_default = site.aws.call("ec2", "get_ebs_encryption_by_default")["EbsEncryptionByDefault"]
+    of_snapshots = _snapshot_keys(exam, reader.scope, encrypted)
+    by_default = reader.aws.call("ec2", "get_ebs_encryption_by_default")["EbsEncryptionByDefault"]
     default_key = partial(
-        site.once, partial(site.aws.call, "ec2", "get_ebs_default_kms_key_id"), "default key"
+        reader.once, partial(reader.aws.call, "ec2", "get_ebs_default_kms_key_id"), "default key"
     )
-    keys: dict[Member, set[str]] = defaultdict(set)
+    keys: dict[GroupView, set[str]] = defaultdict(set)
     for member in members:
         own, given = _disks(amis[member]), _disks(data[member])
         for device in own | given:

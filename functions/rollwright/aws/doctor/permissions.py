@@ -7,13 +7,14 @@ from rollwright.aws.accounts import ROLLOUT_ROLE
 from rollwright.aws.doctor.deployment import setting
 from rollwright.aws.doctor.groups import launch_data
 from rollwright.aws.doctor.simulation import Need, unmet
+from rollwright.aws.rollout.groups import as_aws
 from rollwright.aws.rollout.preflight import STACK_TAG, owning_stack
-from rollwright.aws.rollout.shapes import refs, tags_of
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.scope import ScopeReader
+from rollwright.aws.rollout.templates.refs import refs, tags_of
 from rollwright.aws.session import Aws, Json
 from rollwright.commands.doctor import Code, Examination, is_replaced
+from rollwright.planner.group_view import GroupView
 from rollwright.policy.model import OnTags
-from rollwright.rollout.fleet import Member
 
 _REFRESH = ("autoscaling:StartInstanceRefresh", "autoscaling:CancelInstanceRefresh")
 _ROLL = (*_REFRESH, "autoscaling:RollbackInstanceRefresh", "autoscaling:UpdateAutoScalingGroup")
@@ -36,28 +37,32 @@ def check_caller(exam: Examination, aws: Aws) -> None:
         exam.find(Code.CALLER_PERMISSION, caller, f"`plan` needs {', '.join(actions)}.", need.fix)
 
 
-def check_function(exam: Examination, aws: Aws, function: Json, sites: dict[Site, list[Member]]) -> None:
+def check_function(
+    exam: Examination, aws: Aws, function: Json, readers: dict[ScopeReader, list[GroupView]]
+) -> None:
     role = function["Role"]
     with exam.checking("the function's permissions", exam.name):
         _report(exam, aws, role, list(_own_needs(exam, aws, function)))
-    for site, members in sites.items():
-        with exam.checking("the function's permissions", site.scope.name):
-            account = site.scope.member
+    for reader, members in readers.items():
+        with exam.checking("the function's permissions", reader.scope.name):
+            account = reader.scope.member
             there = f"arn:{aws.partition}:iam::{account}:role/{ROLLOUT_ROLE}" if account else role
-            needs = [Need(site.scope.name, _reads(exam), "*", _RESTORE)] * (not site.scope.home)
-            needs += (need for member in members for need in _group_needs(site, member, members[0]))
-            _report(exam, site.aws, there, needs)
-        with exam.checking("instance roles", site.scope.name):
-            if passed := list(_passed_roles(exam, site, members)):
-                _report(exam, site.aws, there, passed)
+            needs = [Need(reader.scope.name, _reads(exam), "*", _RESTORE)] * (not reader.scope.home)
+            needs += (need for member in members for need in _group_needs(reader, member, members[0]))
+            _report(exam, reader.aws, there, needs)
+        with exam.checking("instance roles", reader.scope.name):
+            if passed := list(_passed_roles(exam, reader, members)):
+                _report(exam, reader.aws, there, passed)
 
 
-def note_instance_roles(exam: Examination, sites: dict[Site, list[Member]]) -> None:
+def note_instance_roles(exam: Examination, readers: dict[ScopeReader, list[GroupView]]) -> None:
     """With no role to check yet, say what the deployment will ask for."""
     roles: set[str] = set()
-    for site, members in sites.items():
-        with exam.checking("instance roles", site.scope.name):
-            roles.update(need.resource.partition(":role/")[2] for need in _passed_roles(exam, site, members))
+    for reader, members in readers.items():
+        with exam.checking("instance roles", reader.scope.name):
+            roles.update(
+                need.resource.partition(":role/")[2] for need in _passed_roles(exam, reader, members)
+            )
     if roles:
         exam.notes.append(f"This fleet needs the parameter InstanceRoles={','.join(sorted(roles))}")
 
@@ -71,8 +76,8 @@ def _report(exam: Examination, aws: Aws, role: str, needs: list[Need]) -> None:
 
 def _reads(exam: Examination) -> tuple[str, ...]:
     """Those that a pass over this fleet makes."""
-    groups = [member.group for member in exam.members]
-    sources = [exam.fleet.policy.channel(channel).aws for channel in {g.settings.channel for g in groups}]
+    groups = [as_aws(member.listed) for member in exam.members]
+    sources = [exam.view.policy.channel(channel).aws for channel in {g.settings.channel for g in groups}]
 
     def some(key: str) -> bool:
         return any(group.native.asg.get(key) for group in groups)
@@ -95,9 +100,11 @@ def _reads(exam: Examination) -> tuple[str, ...]:
         "elasticloadbalancing:DescribeTargetHealth": some("TargetGroupARNs"),
         "imagebuilder:ListImageBuildVersions": any(source.image_builder for source in sources),
         "imagebuilder:ListImages": any(source.image_builder for source in sources),
-        "ssm:GetParameter": any(s.parameter for s in sources) or any(group.follows for group in groups),
+        "ssm:GetParameter": any(s.parameter for s in sources)
+        or any(group.image_parameter for group in groups),
         "ssm:GetParameterHistory": any(source.parameter for source in sources),
-        "ssm:GetParameters": any(s.parameter for s in sources) or any(group.follows for group in groups),
+        "ssm:GetParameters": any(s.parameter for s in sources)
+        or any(group.image_parameter for group in groups),
     }
     return tuple(action for action, is_used in used.items() if is_used)
 
@@ -108,7 +115,7 @@ def _own_needs(exam: Examination, aws: Aws, function: Json) -> Iterator[Need]:
 
     table = arn("dynamodb", f"table/{setting(function, 'ROLLWRIGHT_TABLE')}")
     queue = arn("sqs", setting(function, "ROLLWRIGHT_QUEUE").rpartition("/")[2])
-    members = sorted({account.id for account in exam.fleet.policy.accounts} - {aws.account})
+    members = sorted({account.id for account in exam.view.policy.accounts} - {aws.account})
     for actions, resource in (
         (_reads(exam), "*"),
         (("dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"), table),
@@ -119,23 +126,23 @@ def _own_needs(exam: Examination, aws: Aws, function: Json) -> Iterator[Need]:
         yield Need(exam.name, actions, resource, _RESTORE)
 
 
-def _group_needs(site: Site, member: Member, sample: Member) -> Iterator[Need]:
-    settings, asg = member.settings, member.group.native.asg
-    prefix = f"arn:{site.aws.partition}:ec2:{site.scope.region}:{member.group.owner}"
+def _group_needs(reader: ScopeReader, member: GroupView, sample: GroupView) -> Iterator[Need]:
+    settings, asg = member.settings, as_aws(member.listed).native.asg
+    prefix = f"arn:{reader.aws.partition}:ec2:{reader.scope.region}:{member.listed.owner}"
     if is_replaced(settings):
         context = _tag_context(asg, "aws", "autoscaling")
         actions = _ROLL if settings.channel else _REFRESH
         yield Need(member.key, actions, asg["AutoScalingGroupARN"], *_admission(member), context)
     if settings.on_tags is OnTags.RETAG:
         # Any group's name will do, and one name keeps this to one call.
-        context = {"aws:ResourceTag/aws:autoscaling:groupName": sample.group.name}
+        context = {"aws:ResourceTag/aws:autoscaling:groupName": sample.listed.name}
         yield Need(
             member.key, ("ec2:CreateTags", "ec2:DeleteTags"), f"{prefix}:instance/*", _RESTORE, (), context
         )
     for template in {ref.template for ref in refs(asg)} if settings.channel else ():
         yield Need(member.key, _CLONE, f"{prefix}:launch-template/{template}", _RESTORE)
         yield Need(member.key, ("ec2:RunInstances",), f"{prefix}:instance/*", _RESTORE)
-    if settings.channel and settings.stack_parameter and (stack := owning_stack(member.group)):
+    if settings.channel and settings.stack_parameter and (stack := owning_stack(as_aws(member.listed))):
         fix = (
             f"Tag the stack {stack['StackName']} itself with rollwright-stack-parameter, or add it to "
             "the NamedStacks parameter of Rollwright's stack."
@@ -143,18 +150,18 @@ def _group_needs(site: Site, member: Member, sample: Member) -> Iterator[Need]:
         yield Need(member.key, _CHANGE_SETS, stack["StackId"], fix, (), _tag_context(stack, "aws"))
 
 
-def _admission(member: Member) -> tuple[str, tuple[str, ...]]:
+def _admission(member: GroupView) -> tuple[str, tuple[str, ...]]:
     """The role may change only groups that carry an opt-in tag, or that its stack names."""
-    settings, name = member.settings, member.group.name
+    settings, name = member.settings, member.listed.name
     key, value = (
         ("rollwright-channel", settings.channel)
         if settings.channel
         else ("rollwright-on-drift" if settings.on_drift else "rollwright-on-tags", "refresh")
     )
-    if key in map(str.lower, tags_of(member.group.native.asg)):
+    if key in map(str.lower, tags_of(as_aws(member.listed).native.asg)):
         return _RESTORE, ()
     tag = f"ResourceId={name},ResourceType=auto-scaling-group,Key={key},Value={value},PropagateAtLaunch=false"
-    command = ("aws", "autoscaling", "create-or-update-tags", "--tags", tag, "--region", member.group.site)
+    command = ("aws", "autoscaling", "create-or-update-tags", "--tags", tag, "--region", member.listed.region)
     return f"Add {name} to the NamedGroups parameter of Rollwright's stack, or tag it:", command
 
 
@@ -162,21 +169,21 @@ def _tag_context(resource: Json, *prefixes: str) -> dict[str, str]:
     return {f"{p}:ResourceTag/{key}": value for p in prefixes for key, value in tags_of(resource).items()}
 
 
-def _passed_roles(exam: Examination, site: Site, members: list[Member]) -> Iterator[Need]:
+def _passed_roles(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> Iterator[Need]:
     named = [
         (member, (profile.get("Arn") or profile.get("Name", "")).rpartition("/")[2])
-        for member, versions in launch_data(site, members).items()
+        for member, versions in launch_data(reader, members).items()
         for data in (versions if is_replaced(member.settings) else ())
         # A launch configuration names its profile as text, and needs no permission to pass it.
         if isinstance(profile := data.get("IamInstanceProfile"), dict) and profile
     ]
     if not named:
         return
-    listed = site.aws.items(
+    listed = reader.aws.items(
         "iam", "list_instance_profiles", "InstanceProfiles", token="Marker", MaxItems=1000
     )
     roles = {profile["InstanceProfileName"].lower(): profile["Roles"] for profile in listed}
-    service = "ec2.amazonaws.com.cn" if site.aws.partition == "aws-cn" else "ec2.amazonaws.com"
+    service = "ec2.amazonaws.com.cn" if reader.aws.partition == "aws-cn" else "ec2.amazonaws.com"
     for member, profile in named:
         if profile.lower() not in roles:
             cause = f"Its template names the instance profile {profile}, which does not exist."

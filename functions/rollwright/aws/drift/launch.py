@@ -14,7 +14,8 @@ from rollwright.drift.confirm import live_differences
 from rollwright.drift.expected import ROLLOUT, mark_rollouts
 from rollwright.drift.model import Change, Difference, Finding, ResourceDrift, Verdict
 from rollwright.errors import CloudError
-from rollwright.state.records import GroupRecord, Records
+from rollwright.model.records import GroupRecord
+from rollwright.state.records import StoredRecords
 from rollwright.state.store import Store
 
 _DATA = "LaunchTemplateData"
@@ -35,13 +36,13 @@ class LaunchAudit:
     @cached_property
     def _groups(self) -> dict[str, GroupRecord]:
         try:
-            records = Records(self.store)
+            records = StoredRecords(self.store).value.groups
         except CloudError as error:
             if error.transient:
                 raise
             # A person may read stacks and not the table. Then no version is known to be a rollout's.
             return {}
-        return {record.name: record for _, record in records.items() if record.scope == self.scope}
+        return {record.name: record for record in records.values() if record.scope == self.scope}
 
     def _set_on_group(self, group: str, template: Mapping[str, Any]) -> frozenset[str]:
         wrote = self._groups[group].wrote if group in self._groups else {}

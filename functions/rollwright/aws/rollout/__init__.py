@@ -1,1 +1,1 @@
-"""Rollouts on AWS: the adapter behind the planner, and the handler in front of it."""
+"""Rollouts on AWS: the adapter that reads and changes Auto Scaling groups."""

@@ -2,21 +2,24 @@
 
 from typing import NamedTuple
 
-from rollwright.aws.rollout.amis import is_launchable
-from rollwright.aws.rollout.obstacles import image_obstacle, is_spared, obstacle
+from msgspec import Raw
+
+from rollwright.aws.rollout.blockers import blocker, image_blocker, is_spared
+from rollwright.aws.rollout.images.amis import is_launchable
+from rollwright.aws.rollout.images.sources import read_parameter
 from rollwright.aws.rollout.running import add_images
-from rollwright.aws.rollout.shapes import PARAMETER_PREFIX, Ref, refs, slots
-from rollwright.aws.rollout.site import Site
-from rollwright.aws.rollout.sources import read_parameter
-from rollwright.aws.rollout.templates import Brief
-from rollwright.aws.rollout.tidying import is_abandoned
+from rollwright.aws.rollout.scope import ScopeReader
+from rollwright.aws.rollout.templates.cleanup import is_abandoned
+from rollwright.aws.rollout.templates.read import VersionSummary
+from rollwright.aws.rollout.templates.refs import PARAMETER_PREFIX, Ref, refs, slots
 from rollwright.aws.session import Json
 from rollwright.errors import CloudError
+from rollwright.model.groups import Group, Instance, InstanceState
+from rollwright.model.images import Image
+from rollwright.model.opaque import pack, unpack
+from rollwright.model.reasons import Blocker, Reason
 from rollwright.normalize.digest import digest
 from rollwright.normalize.tags import inherited_tags
-from rollwright.rollout.model import Group, Instance, Vital
-from rollwright.rollout.reasons import Reason, hold
-from rollwright.state.records import Image
 
 
 class Launch(NamedTuple):
@@ -29,42 +32,60 @@ class Launch(NamedTuple):
 
 
 class Native(NamedTuple):
-    site: Site
+    reader: ScopeReader
     asg: Json
     instances: list[Json]
     """With those in the warm pool, and without those on their way out."""
     launches: list[Launch]
 
 
-def read_groups(site: Site, *, trust_aliases: bool) -> list[Group]:
+class AwsGroup(Group, frozen=True, kw_only=True):
+    native: Native
+
+
+def as_aws(group: Group) -> AwsGroup:
+    """For a group that came from this adapter, and has not been made plain."""
+    assert isinstance(group, AwsGroup)
+    return group
+
+
+def cached_summaries(cache: Raw) -> dict[str, VersionSummary]:
+    return unpack(cache, dict[str, VersionSummary])
+
+
+def read_groups(reader: ScopeReader, *, trust_aliases: bool) -> list[AwsGroup]:
     """`trust_aliases` takes $Latest and $Default as last seen. They are read again before a start."""
-    names = [name for name, its in site.settings.items() if its.enrolled or site.records.get(site.key(name))]
+    names = [
+        name
+        for name, its in reader.settings.items()
+        if its.enrolled or reader.records.groups.get(reader.key(name))
+    ]
     for name in names:
-        record = site.records.get(site.key(name))
-        for text, brief in record.memo.items() if record else ():
+        record = reader.records.groups.get(reader.key(name))
+        for text, summary in cached_summaries(record.cache).items() if record else ():
             if not (ref := Ref.parse(text)).is_alias or trust_aliases:
-                site.templates.briefs[ref] = Brief(*brief)
-    asgs = [site.asgs[name] for name in names]
-    site.templates.preload({ref for asg in asgs for ref in _refs_read(site, asg)}, len(site.asgs))
-    site.templates.configurations(
+                reader.templates.summaries[ref] = summary
+    asgs = [reader.asgs[name] for name in names]
+    reader.templates.preload({ref for asg in asgs for ref in _refs_read(reader, asg)}, len(reader.asgs))
+    reader.templates.configurations(
         {a["LaunchConfigurationName"] for a in asgs if a.get("LaunchConfigurationName")}
     )
-    return _groups(site, asgs)
+    return _groups(reader, asgs)
 
 
-def read_group(site: Site, name: str) -> Group:
-    return _groups(site, [site.reread(name)])[0]
+def read_group(reader: ScopeReader, name: str) -> AwsGroup:
+    return _groups(reader, [reader.reread(name)])[0]
 
 
-def _groups(site: Site, asgs: list[Json]) -> list[Group]:
-    natives = [_native(site, asg) for asg in asgs]
-    add_images(site, ((native.asg, native.instances) for native, _ in natives if native.launches))
-    site.amis.load(site.scope, {image for native, _ in natives for image in _image_ids(native)})
+def _groups(reader: ScopeReader, asgs: list[Json]) -> list[AwsGroup]:
+    natives = [_native(reader, asg) for asg in asgs]
+    add_images(reader, ((native.asg, native.instances) for native, _ in natives if native.launches))
+    reader.amis.load(reader.scope, {image for native, _ in natives for image in _image_ids(native)})
     return [_group(native, problem) for native, problem in natives]
 
 
-def _refs_read(site: Site, asg: Json) -> set[Ref]:
-    watched = asg.get("Instances", ()) if site.settings[asg["AutoScalingGroupName"]].on_drift else ()
+def _refs_read(reader: ScopeReader, asg: Json) -> set[Ref]:
+    watched = asg.get("Instances", ()) if reader.settings[asg["AutoScalingGroupName"]].on_drift else ()
     return {slot.ref for slot in slots(asg)}.union(*map(refs, watched))
 
 
@@ -73,15 +94,15 @@ def _image_ids(native: Native) -> set[str]:
     return {*(launch.image for launch in native.launches), *running}
 
 
-def _native(site: Site, asg: Json) -> tuple[Native, str]:
+def _native(reader: ScopeReader, asg: Json) -> tuple[Native, str]:
     instances = list(asg.get("Instances", ()))
     try:
         if asg.get("WarmPoolConfiguration"):
             name = asg["AutoScalingGroupName"]
-            instances += site.aws.items(
+            instances += reader.aws.items(
                 "autoscaling", "describe_warm_pool", "Instances", AutoScalingGroupName=name
             )
-        launches, problem = _launches(site, asg), ""
+        launches, problem = _launches(reader, asg), ""
     except CloudError as error:
         if error.transient:
             raise
@@ -89,115 +110,119 @@ def _native(site: Site, asg: Json) -> tuple[Native, str]:
     staying = [
         i for i in instances if "Terminat" not in i["LifecycleState"] and "Detach" not in i["LifecycleState"]
     ]
-    return Native(site, asg, staying, launches), problem
+    return Native(reader, asg, staying, launches), problem
 
 
-def _launches(site: Site, asg: Json) -> list[Launch]:
+def _launches(reader: ScopeReader, asg: Json) -> list[Launch]:
     # Attributes take the place of the template's instance type, and None stands for them.
     found = [
         (
             slot.image,
             None if slot.by_attributes else slot.instance_type,
             str(slot.ref),
-            site.templates.brief(slot.ref),
+            reader.templates.summary(slot.ref),
         )
         for slot in slots(asg)
     ]
     if not found:
         name = asg.get("LaunchConfigurationName", "")
-        found = [("", "", name, _configuration_brief(site, name))]
+        found = [("", "", name, _configuration_summary(reader, name))]
     launches = []
-    for image, instance_type, name, brief in found:
-        if not brief or not (image := image or brief.image):
+    for image, instance_type, name, summary in found:
+        if not summary or not (image := image or summary.image):
             raise CloudError(f"What it launches from, {name}, is gone or names no image")
         parameter = image.removeprefix(PARAMETER_PREFIX) if image.startswith(PARAMETER_PREFIX) else ""
-        image = _resolved(site, parameter) if parameter else image
-        machine = "" if instance_type is None else instance_type or brief.instance_type
-        launches.append(Launch(image, machine, brief.content, parameter))
+        image = _resolved(reader, parameter) if parameter else image
+        machine = "" if instance_type is None else instance_type or summary.instance_type
+        launches.append(Launch(image, machine, summary.content, parameter))
     return launches
 
 
-def _resolved(site: Site, name: str) -> str:
-    if not (parameter := site.once(lambda: read_parameter(site.scope, name), "parameter", name)):
+def _resolved(reader: ScopeReader, name: str) -> str:
+    if not (parameter := reader.once(lambda: read_parameter(reader.scope, name), "parameter", name)):
         raise CloudError(f"Its image comes from the parameter {name}, which does not exist")
     return str(parameter["Value"])
 
 
-def _configuration_brief(site: Site, name: str) -> Brief | None:
-    configuration = site.templates.configurations([name])[name] if name else None
-    return site.once(lambda: Brief.of(configuration), "configuration", name) if configuration else None
+def _configuration_summary(reader: ScopeReader, name: str) -> VersionSummary | None:
+    configuration = reader.templates.configurations([name])[name] if name else None
+    return (
+        reader.once(lambda: VersionSummary.of(configuration), "configuration", name)
+        if configuration
+        else None
+    )
 
 
-def _group(native: Native, problem: str) -> Group:
-    site, asg = native.site, native.asg
+def _group(native: Native, problem: str) -> AwsGroup:
+    reader, asg = native.reader, native.asg
     name = asg["AutoScalingGroupName"]
-    settings = site.settings[name]
+    settings = reader.settings[name]
     launches = {each.image: _image(native, each.image, each.instance_type) for each in native.launches}
     instances = tuple(_instance(native, instance, launches) for instance in native.instances if launches)
-    briefs = ((ref, site.templates.briefs.get(ref)) for ref in _refs_read(site, asg))
-    return Group(
-        site.key(name),
+    summaries = ((ref, reader.templates.summaries.get(ref)) for ref in _refs_read(reader, asg))
+    return AwsGroup(
+        reader.key(name),
         name,
-        site.scope.name,
+        reader.scope.name,
         settings,
         tuple(launches.values()),
         instances,
-        site=site.scope.region,
+        region=reader.scope.region,
         owner=asg.get("AutoScalingGroupARN", "::::").split(":")[4],
         config=digest(sorted(native.launches)),
         tags=inherited_tags(asg.get("Tags", ())) if settings.on_tags else None,
-        obstacle=hold(Reason.ERROR, f"{problem}. Mend that to go on.")
+        blocker=Blocker(Reason.ERROR, f"{problem}. Mend that to go on.")
         if problem
-        else obstacle(asg, settings),
-        image_obstacle=image_obstacle(asg, [launch.parameter for launch in native.launches]),
-        follows=next((launch.parameter for launch in native.launches if launch.parameter), ""),
+        else blocker(asg, settings),
+        image_blocker=image_blocker(asg, [launch.parameter for launch in native.launches]),
+        image_parameter=next((launch.parameter for launch in native.launches if launch.parameter), ""),
         has_signal=bool(asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames") or settings.refresh.alarms)
         or "VPC_LATTICE" in asg.get("HealthCheckType", ""),
-        reversible=all(is_launchable(site.amis.raw(image)) for image in launches),
-        chore=bool(launches) and any(is_abandoned(site, ref.template) for ref in refs(asg)),
-        memo={str(ref): list(brief) for ref, brief in briefs if brief},
+        reversible=all(is_launchable(reader.amis.raw(image)) for image in launches),
+        needs_cleanup=bool(launches) and any(is_abandoned(reader, ref.template) for ref in refs(asg)),
+        cache=pack({str(ref): summary for ref, summary in summaries if summary}),
         native=native,
     )
 
 
 def _image(native: Native, image: str, instance_type: str) -> Image:
     """A deregistered image is known by what was stored, or else only by the machines that run it."""
-    site = native.site
-    if found := site.amis.image(image):
+    reader = native.reader
+    if found := reader.amis.image(image):
         return found
-    record = site.records.get(site.key(native.asg["AutoScalingGroupName"]))
+    record = reader.records.groups.get(reader.key(native.asg["AutoScalingGroupName"]))
     for images in (record.runs, *record.past) if record else ():
         for known in images.values():
             if known.id == image:
                 return known
     instance_type = instance_type or next((i.get("InstanceType", "") for i in native.instances), "")
-    processor = site.instance_type(instance_type).get("ProcessorInfo", {}) if instance_type else {}
+    processor = reader.instance_type(instance_type).get("ProcessorInfo", {}) if instance_type else {}
     supported = [name for name in processor.get("SupportedArchitectures", ()) if name != "i386"]
-    return Image(image, supported[0] if supported else "x86_64", site=site.scope.region)
+    return Image(image, supported[0] if supported else "x86_64", region=reader.scope.region)
 
 
 def _instance(native: Native, instance: Json, launches: dict[str, Image]) -> Instance:
-    settings = native.site.settings[native.asg["AutoScalingGroupName"]]
-    image_id, state = instance.get("ImageId") or next(iter(launches)), instance["LifecycleState"]
-    if state.startswith("Warmed") or "Standby" in state:
-        vital = Vital.RESERVE
+    settings = native.reader.settings[native.asg["AutoScalingGroupName"]]
+    image_id, lifecycle = instance.get("ImageId") or next(iter(launches)), instance["LifecycleState"]
+    if lifecycle.startswith("Warmed") or "Standby" in lifecycle:
+        state = InstanceState.RESERVE
     elif instance.get("HealthStatus", "").lower() == "unhealthy":
-        vital = Vital.UNHEALTHY
+        state = InstanceState.UNHEALTHY
     else:
-        vital = Vital.HEALTHY if state == "InService" else Vital.STARTING
+        state = InstanceState.HEALTHY if lifecycle == "InService" else InstanceState.STARTING
     image = launches.get(image_id) or _image(native, image_id, instance.get("InstanceType", ""))
     stale = bool(settings.on_drift) and (image_id not in launches or _differs(native, instance))
-    return Instance(image, vital, stale, is_spared(instance, settings))
+    return Instance(image, state, stale, is_spared(instance, settings))
 
 
 def _differs(native: Native, instance: Json) -> bool:
     """What cannot be compared, because it has been deleted, is no reason to replace an instance."""
     own = refs(instance)
     if own:
-        brief = native.site.templates.brief(own.pop())
+        summary = native.reader.templates.summary(own.pop())
     else:
-        brief = _configuration_brief(native.site, instance.get("LaunchConfigurationName", ""))
-    return brief is not None and not any(
-        launch.content == brief.content and launch.instance_type in ("", instance.get("InstanceType"))
+        summary = _configuration_summary(native.reader, instance.get("LaunchConfigurationName", ""))
+    return summary is not None and not any(
+        launch.content == summary.content and launch.instance_type in ("", instance.get("InstanceType"))
         for launch in native.launches
     )

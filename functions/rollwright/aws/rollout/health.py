@@ -1,19 +1,20 @@
-"""A group's health: status checks, load balancers, alarms, and instances replaced for ill health."""
+"""Facts about a group's health: status checks, load balancers, alarms, and instances that were replaced."""
 
 import re
-from collections.abc import Mapping
-from datetime import datetime, timedelta
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
-from rollwright.aws.rollout.groups import Native
-from rollwright.aws.rollout.preferences import ignores_its_balancer, time_to_start, warmup
-from rollwright.aws.rollout.shapes import suspended
+from rollwright.aws.rollout.groups import AwsGroup
+from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.signals import read_signals
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.templates.refs import suspended
+from rollwright.aws.rollout.updates.preferences import ignores_its_balancer, time_to_start, warmup
 from rollwright.aws.session import Json
-from rollwright.rollout.model import Group, Health, Vital
-from rollwright.rollout.soaking import ailment
+from rollwright.model.groups import InstanceState
+from rollwright.model.health import Ending, GroupHealth, InstanceHealth, Result, Signal
 
 _INSTANCE = re.compile(r"\bi-[0-9a-f]+")
 # "EC2 health check indicating it has been terminated or stopped" is how Spot loss reads, so it is left out.
@@ -22,103 +23,94 @@ _ILL = re.compile(r"in response to .*(checks? failure|user health-check)", re.IG
 _ABANDONED = re.compile(r"Lifecycle Action.*(ABANDON Result|Heartbeat Timeout)")
 _ALARM_TYPES = ("MetricAlarm", "CompositeAlarm", "LogAlarm")
 _ACTIVITIES_READ = 500
-# An instance that restarts while it sets itself up fails its status checks for a moment.
-_REBOOT = timedelta(minutes=5)
 # A grace period begins when the instance enters service. By default a launch hook may take this long.
 _LAUNCH_HOOK = timedelta(hours=1)
 
 
-class _Verdicts(NamedTuple):
-    """By instance id."""
-
-    serving: set[str]
-    failing: dict[str, str]
-    undecided: set[str]
-    """They do not serve, and still have time to."""
-    launched: dict[str, datetime]
+def health(group: AwsGroup, since: datetime | None, *, thorough: bool) -> GroupHealth:
+    instances = _examined(group, since, {}) if thorough else list(_listed(group).values())
+    return GroupHealth(group.native.reader.aws.now(), tuple(instances), firing_alarms(group))
 
 
-def health(
-    group: Group,
-    now: datetime,
-    since: datetime | None,
-    *,
-    thorough: bool,
-    new_only: bool = False,
-    pending: Mapping[str, float] | None = None,
-) -> Health:
-    """With `new_only`, only instances launched after `since` can count as failing.
-
-    `pending` has the time when an instance was last seen on its way into service.
-    """
-    verdicts = _examined(group, now, since, pending) if thorough else _listed(group)
-    serving, failing, undecided, launched = verdicts
-    if since and new_only:
-        failing = {key: why for key, why in failing.items() if launched.get(key, since) > since}
-    elif since:
-        # A soak is no proof while those that it began with could yet fail it. Later ones never delay it.
-        doubtful = sum(launched.get(key, since) <= since for key in undecided)
-        if doubtful and ailment(Health(0, len(failing) + doubtful), group.size):
-            serving = set()
-    alarms = [name for name in group.settings.refresh.alarms or () if name in _firing(group.native.site)]
-    return Health(len(serving), len(failing), next(iter(failing.values()), ""), next(iter(alarms), ""))
+def new_instances(
+    group: AwsGroup, since: datetime, pending: Mapping[str, float] | None = None
+) -> GroupHealth:
+    """Those launched after `since`. `pending` has when an instance was last seen on its way into service."""
+    examined = _examined(group, since, pending or {})
+    new = (instance for instance in examined if instance.launched and instance.launched > since)
+    return GroupHealth(group.native.reader.aws.now(), tuple(new))
 
 
-def is_starting(group: Group, now: datetime, since: datetime) -> bool:
-    """No instance serves or has failed yet, and the time that the owner allows for that has not run out."""
-    if not group.native.asg.get("HealthCheckGracePeriod"):
-        return False
-    found = _examined(group, now, None)
-    # A failed instance's replacement gets a grace period of its own, which could go on for ever.
-    return bool(found.undecided) and not found.serving and not _examined(group, now, since).failing
+def firing_alarms(group: AwsGroup) -> tuple[str, ...]:
+    return tuple(name for name in group.settings.refresh.alarms or () if name in _firing(group.native.reader))
 
 
-def _listed(group: Group) -> _Verdicts:
-    paired = zip(group.native.instances, group.instances, strict=False)
-    vitals = {raw["InstanceId"]: each.vital for raw, each in paired}
-    failing = {key: f"{key} is unhealthy." for key, vital in vitals.items() if vital is Vital.UNHEALTHY}
-    return _Verdicts({key for key, vital in vitals.items() if vital is Vital.HEALTHY}, failing, set(), {})
+def refused_launch(group: AwsGroup, since: datetime, codes: Collection[str]) -> str | None:
+    """The message of the latest scaling activity that ended with one of these codes, if there is one."""
+    refused = (each for each in activities(group, since) if each.get("StatusCode") in codes)
+    return next((each.get("StatusMessage", "") for each in refused), None)
 
 
-def _examined(
-    group: Group, now: datetime, since: datetime | None, pending: Mapping[str, float] | None = None
-) -> _Verdicts:
-    native: Native = group.native
-    serving, failing, *_ = _listed(group)
-    signals = read_signals(native, serving)
-    warm, started = (
-        now - timedelta(seconds=allowed(native.asg, group.settings.refresh))
-        for allowed in (warmup, time_to_start)
+def _listed(group: AwsGroup) -> dict[str, InstanceHealth]:
+    found = {}
+    for raw, instance in zip(group.native.instances, group.instances, strict=False):
+        key, is_unhealthy = raw["InstanceId"], instance.state is InstanceState.UNHEALTHY
+        signals = (Signal(Result.FAILING, words=f"{key} is unhealthy."),) if is_unhealthy else ()
+        found[key] = InstanceHealth(key, instance.state, signals=signals)
+    return found
+
+
+def _examined(group: AwsGroup, since: datetime | None, pending: Mapping[str, float]) -> list[InstanceHealth]:
+    native, listed, chosen = group.native, _listed(group), group.settings.refresh
+    checks = read_signals(
+        native, {key for key, each in listed.items() if each.state is InstanceState.HEALTHY}
     )
+    to_warm_up, to_start = (timedelta(seconds=each(native.asg, chosen)) for each in (warmup, time_to_start))
     # Only Auto Scaling knows when a grace period ends, so where it acts on refusals it gets the first word.
-    overdue = started - _LAUNCH_HOOK if signals.refused and _acts_on_refusals(native.asg) else started
-    events = activities(group, min(since or now, overdue)) if since or any(signals) else []
+    to_be_accepted = to_start + _LAUNCH_HOOK if checks.refused and _acts_on_refusals(native.asg) else to_start
+
+    signals = defaultdict(list)
+    for key, why in checks.refused.items():
+        signals[key].append(Signal(Result.FAILING, to_be_accepted, why))
+    for key, moment in checks.impaired.items():
+        words = f"{key} fails its EC2 status checks."
+        signals[key].append(Signal(Result.FAILING, to_warm_up if moment else to_start, words, moment))
+    for keys, result in ((checks.waiting, Result.PENDING), (checks.unchecked, Result.UNKNOWN)):
+        for key in keys:
+            signals[key].append(Signal(result, to_start))
+
+    now = native.reader.aws.now()
+    events = activities(group, min(since or now, now - to_be_accepted)) if since or signals else []
     launched = {
         _instance(e): e["StartTime"] for e in events if e.get("Description", "").startswith("Launching")
     }
-    young = {key for key, moment in launched.items() if moment > started}
-    young |= {key for key, moment in (pending or {}).items() if moment > started.timestamp()}
-    excused = young | {key for key, moment in launched.items() if moment > overdue}
-    failing |= {key: why for key, why in signals.refused.items() if key not in excused}
-    for key, moment in signals.impaired.items():
-        if launched.get(key, warm) <= warm and (now - moment >= _REBOOT if moment else key not in young):
-            failing[key] = f"{key} fails its EC2 status checks."
-    for event in events:
-        if since and event["StartTime"] >= since and (fate := _ill_fate(event)):
-            failing[_instance(event)] = f"{_instance(event)} {fate}."
-    # After its grace period, an instance whose status EC2 cannot tell is as healthy as its group says.
-    undecided = {*signals.refused, *signals.impaired, *(young & (signals.waiting | signals.unchecked))}
-    return _Verdicts(serving - undecided - signals.waiting, failing, undecided - failing.keys(), launched)
+    endings = {
+        _instance(event): (Ending(event["StartTime"], True, f"{_instance(event)} {fate}."),)
+        for event in events
+        if since and (fate := _ill_fate(event))
+    }
+    gone = {key: InstanceHealth(key, None) for key in endings if key not in listed}
+    return [
+        InstanceHealth(
+            key,
+            each.state,
+            launched.get(key),
+            (*each.signals, *signals.get(key, ())),
+            endings.get(key, ()),
+            datetime.fromtimestamp(pending[key], UTC) if key in pending else None,
+        )
+        for key, each in (listed | gone).items()
+    ]
 
 
 def _acts_on_refusals(asg: Json) -> bool:
     return not ignores_its_balancer(asg) and "HealthCheck" not in suspended(asg)
 
 
-def activities(group: Group, since: datetime) -> list[Json]:
+def activities(group: AwsGroup, since: datetime) -> list[Json]:
     """Newest first."""
-    site: Site = group.native.site
-    every = site.aws.items(
+    reader = group.native.reader
+    every = reader.aws.items(
         "autoscaling",
         "describe_scaling_activities",
         "Activities",
@@ -130,14 +122,14 @@ def activities(group: Group, since: datetime) -> list[Json]:
     return list(islice(recent, _ACTIVITIES_READ))
 
 
-def alarm_states(site: Site, **params: Any) -> dict[str, str]:
-    pages = site.aws.pages("cloudwatch", "describe_alarms", AlarmTypes=_ALARM_TYPES, **params)
+def alarm_states(reader: ScopeReader, **params: Any) -> dict[str, str]:
+    pages = reader.aws.pages("cloudwatch", "describe_alarms", AlarmTypes=_ALARM_TYPES, **params)
     alarms = (alarm for page in pages for kind in _ALARM_TYPES for alarm in page.get(f"{kind}s", ()))
     return {alarm["AlarmName"]: alarm["StateValue"] for alarm in alarms}
 
 
-def _firing(site: Site) -> dict[str, str]:
-    return site.once(lambda: alarm_states(site, StateValue="ALARM", MaxRecords=100), "alarms")
+def _firing(reader: ScopeReader) -> dict[str, str]:
+    return reader.once(lambda: alarm_states(reader, StateValue="ALARM", MaxRecords=100), "alarms")
 
 
 def _ill_fate(activity: Json) -> str:

@@ -1,19 +1,28 @@
 """The checks that come before any write."""
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 
-from rollwright.aws.rollout import aliases, clones
-from rollwright.aws.rollout.amis import is_launchable
-from rollwright.aws.rollout.fit import misfit
-from rollwright.aws.rollout.groups import Native
+from rollwright.aws.rollout.groups import AwsGroup, cached_summaries
 from rollwright.aws.rollout.health import alarm_states
-from rollwright.aws.rollout.shapes import DEFAULT, LATEST, Ref, Slot, refs, slots, tags_of, versions_run
+from rollwright.aws.rollout.images.amis import is_launchable
+from rollwright.aws.rollout.images.fit import misfit
+from rollwright.aws.rollout.templates import aliases, versions
+from rollwright.aws.rollout.templates.refs import (
+    DEFAULT,
+    LATEST,
+    Ref,
+    Slot,
+    refs,
+    slots,
+    tags_of,
+    versions_run,
+)
 from rollwright.aws.session import Json
 from rollwright.errors import CloudError
-from rollwright.rollout.model import Group
-from rollwright.rollout.reasons import Decision, Reason, hold, wait
-from rollwright.state.control import Job, Work
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.reasons import Blocker, Reason
 
 STACK_TAG = "aws:cloudformation:stack-id"
 
@@ -26,122 +35,149 @@ class Choice(NamedTuple):
     """What `ref` means now."""
     base: Json
     image: str
-    twin: Json | None
+    equal_version: Json | None
     """Such a version, if there is one already."""
 
 
-def swaps(group: Group, job: Job) -> dict[str, str]:
+def swaps(group: AwsGroup, operation: Operation) -> dict[str, str]:
     """For each image that the group launches and should not, the one that takes its place."""
-    if group.follows:
+    if group.image_parameter:
         return {}
-    wanted = ((image, job.images.get(image.architecture, image)) for image in group.launches)
-    changes = job.work in (Work.ROLL, Work.ROLL_BACK)
+    wanted = ((image, operation.images.get(image.architecture, image)) for image in group.launches)
+    changes = operation.kind.changes_image
     return {old.id: new.id for old, new in wanted if changes and old.release != new.release}
 
 
-def slots_to_change(group: Group, job: Job) -> list[tuple[Slot, str]]:
+def slots_to_change(group: AwsGroup, operation: Operation) -> list[tuple[Slot, str]]:
     """Each with the image that it gets."""
-    native: Native = group.native
-    new = swaps(group, job)
+    native = group.native
+    new = swaps(group, operation)
     paired = zip(slots(native.asg), native.launches, strict=False)
     return [(slot, new[launch.image]) for slot, launch in paired if launch.image in new]
 
 
-def templates_to_clone(group: Group, job: Job) -> set[str]:
-    return {slot.ref.template for slot, _ in slots_to_change(group, job) if not slot.image}
+def templates_to_clone(group: AwsGroup, operation: Operation) -> set[str]:
+    return {slot.ref.template for slot, _ in slots_to_change(group, operation) if not slot.image}
 
 
-def template_problem(group: Group) -> Decision | None:
+def template_problem(group: AwsGroup) -> Blocker | None:
     """A survey remembers what a version held, so it does not notice that one has been deleted."""
     for ref in sorted(refs(group.native.asg)):
-        if not group.native.site.templates.version(ref):
-            return hold(
+        if not group.native.reader.templates.version(ref):
+            return Blocker(
                 Reason.ERROR, f"What it launches from, {ref}, is gone. Point it at a version that exists."
             )
     return None
 
 
-def image_problem(group: Group, job: Job) -> Decision | None:
-    native: Native = group.native
-    site = native.site
+def sharing_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
+    """An image that was found in its owner's account may not have been shared with the group's yet."""
+    reader = group.native.reader
+    for image in swaps(group, operation).values():
+        ami = reader.amis.raw(image)
+        if ami and ami["OwnerId"] != group.owner and not reader.amis.is_visible(reader.scope, image):
+            detail = (
+                f"{ami.get('Name', image)} ({image}) is not shared with the account {group.owner} in "
+                f"{group.region} yet. Share it, or copy it there."
+            )
+            return Blocker(Reason.NO_COPY, detail, datetime.fromisoformat(ami["CreationDate"]))
+    return None
+
+
+def first_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
+    """The checks for any update that replaces instances."""
+    problem = sharing_problem(group, operation) or image_problem(group, operation)
+    return problem or alarm_problem(group, operation) or stack_problem(group)
+
+
+def image_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
+    native = group.native
+    reader = native.reader
     if problem := template_problem(group):
         return problem
+    surveyed = cached_summaries(group.cache)
     for slot in slots(native.asg):
-        version, brief = site.templates.version(slot.ref), group.memo.get(str(slot.ref))
+        version, summary = reader.templates.version(slot.ref), surveyed.get(str(slot.ref))
         # Only a pass that an event began takes an alias as last seen, so a sweep never comes here twice.
-        if version and brief and version["VersionNumber"] != brief[0]:
-            return wait(
-                Reason.DEFERRED, f"Its template {slot.ref} has just changed. The next sweep looks again."
-            )
-    going_back = [image.id for image in job.images.values() if job.work is Work.ROLL_BACK]
-    wanted = {*swaps(group, job).values(), *going_back}
-    site.amis.load(site.scope, wanted)
+        if version and summary and version["VersionNumber"] != summary.number:
+            detail = f"Its template {slot.ref} has just changed. The next sweep looks again."
+            return Blocker(Reason.DEFERRED, detail, reader.aws.now())
+    going_back = [image.id for image in operation.images.values() if operation.kind is Kind.ROLL_BACK]
+    wanted = {*swaps(group, operation).values(), *going_back}
+    reader.amis.load(reader.scope, wanted)
     for image in wanted:
-        if not is_launchable(site.amis.raw(image)):
-            return hold(Reason.NO_WAY_BACK, f"{image} is gone or disabled. Pin the group to another image.")
-    return fit_problem(group, job) or stranger_problem(group, job)
+        if not is_launchable(reader.amis.raw(image)):
+            return Blocker(
+                Reason.NO_WAY_BACK, f"{image} is gone or disabled. Pin the group to another image."
+            )
+    return fit_problem(group, operation) or follower_problem(group, operation)
 
 
-def versions_for(group: Group, job: Job) -> Iterator[Choice]:
-    """One for each version whose image the job changes. It reads the template's history afresh."""
-    native: Native = group.native
-    site = native.site
-    changes = {slot.ref: image for slot, image in slots_to_change(group, job) if not slot.image}
-    present = {ref: site.templates.version(ref) or {} for ref in changes}
+def versions_for(group: AwsGroup, operation: Operation) -> Iterator[Choice]:
+    """One for each version whose image the operation changes. It reads the template's history afresh."""
+    native = group.native
+    reader = native.reader
+    changes = {slot.ref: image for slot, image in slots_to_change(group, operation) if not slot.image}
+    present = {ref: reader.templates.version(ref) or {} for ref in changes}
     for ref, image in changes.items():
-        history, base = site.templates.history(ref.template), present[ref]
-        if job.work is Work.ROLL:
-            base = aliases.base_version(site, group.name, base, history)
+        history, base = reader.templates.history(ref.template), present[ref]
+        if operation.kind is Kind.ROLL:
+            base = aliases.base_version(reader, group.name, base, history)
         running = versions_run(native.instances, ref.template)
-        twin = clones.find_twin(site, history, base, image, running)
-        yield Choice(ref, present[ref]["VersionNumber"], base, image, twin)
+        equal_version = versions.find_equal_version(reader, history, base, image, running)
+        yield Choice(ref, present[ref]["VersionNumber"], base, image, equal_version)
 
 
-def stranger_problem(group: Group, job: Job) -> Decision | None:
-    site = group.native.site
-    if not aliases.stranger(site, group.name, templates_to_clone(group, job)):
+def follower_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
+    reader = group.native.reader
+    if not aliases.unenrolled_follower(reader, group.name, templates_to_clone(group, operation)):
         return None
-    for choice in versions_for(group, job):
-        moving = set() if choice.twin else {LATEST}
+    for choice in versions_for(group, operation):
+        moving = set() if choice.equal_version else {LATEST}
         # A way back does not wait to move the default: the group stays pinned instead.
-        if job.work is Work.ROLL and not (choice.twin and choice.twin.get("DefaultVersion")):
+        if operation.kind is Kind.ROLL and not (
+            choice.equal_version and choice.equal_version.get("DefaultVersion")
+        ):
             moving.add(DEFAULT)
-        if problem := aliases.stranger(site, group.name, [choice.ref.template], moving):
+        if problem := aliases.unenrolled_follower(reader, group.name, [choice.ref.template], moving):
             return problem
     return None
 
 
-def fit_problem(group: Group, job: Job) -> Decision | None:
-    site = group.native.site
-    for slot, image in slots_to_change(group, job):
-        new, data = site.amis.raw(image) or {}, (site.templates.version(slot.ref) or {})["LaunchTemplateData"]
-        old = site.amis.raw(slot.image or data.get("ImageId", ""))
-        if problem := misfit(site, new, old, data, slot.instance_type or data.get("InstanceType", "")):
-            return hold(Reason.DOES_NOT_FIT, f"{new.get('Name', image)} does not fit. {problem}")
+def fit_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
+    reader = group.native.reader
+    for slot, image in slots_to_change(group, operation):
+        new, data = (
+            reader.amis.raw(image) or {},
+            (reader.templates.version(slot.ref) or {})["LaunchTemplateData"],
+        )
+        old = reader.amis.raw(slot.image or data.get("ImageId", ""))
+        if problem := misfit(reader, new, old, data, slot.instance_type or data.get("InstanceType", "")):
+            return Blocker(Reason.DOES_NOT_FIT, f"{new.get('Name', image)} does not fit. {problem}")
     return None
 
 
-def alarm_problem(group: Group, job: Job) -> Decision | None:
+def alarm_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
     names = group.settings.refresh.alarms
-    if not names or job.work is Work.ROLL_BACK:
+    if not names or operation.kind is Kind.ROLL_BACK:
         return None
-    states = alarm_states(group.native.site, AlarmNames=list(names))
+    states = alarm_states(group.native.reader, AlarmNames=list(names))
     for name in names:
         if states.get(name) != "OK":
             state = f"is in {states[name]}" if name in states else "does not exist"
-            return hold(Reason.ALARM, f"The alarm {name} {state}. A refresh starts only when it is OK.")
+            return Blocker(Reason.ALARM, f"The alarm {name} {state}. A refresh starts only when it is OK.")
     return None
 
 
-def owning_stack(group: Group) -> Json | None:
-    native: Native = group.native
+def owning_stack(group: AwsGroup) -> Json | None:
+    native = group.native
     if not (stack := tags_of(native.asg).get(STACK_TAG)):
         return None
 
     def read() -> Json | None:
         try:
             found = list(
-                native.site.aws.items("cloudformation", "describe_stacks", "Stacks", StackName=stack)
+                native.reader.aws.items("cloudformation", "describe_stacks", "Stacks", StackName=stack)
             )
         except CloudError as error:
             # A retained group keeps its tag, and CloudFormation forgets a deleted stack after 90 days.
@@ -150,14 +186,14 @@ def owning_stack(group: Group) -> Json | None:
             raise
         return next((each for each in found if each["StackStatus"] != "DELETE_COMPLETE"), None)
 
-    return native.site.once(read, "stack", stack)
+    return native.reader.once(read, "stack", stack)
 
 
-def stack_problem(group: Group) -> Decision | None:
+def stack_problem(group: AwsGroup) -> Blocker | None:
     stack = owning_stack(group)
     if stack and stack["StackStatus"].endswith("_IN_PROGRESS"):
         detail = (
             f"Its stack {stack['StackName']} is in {stack['StackStatus']}. It goes on when that has ended."
         )
-        return hold(Reason.STACK_BUSY, detail)
+        return Blocker(Reason.STACK_BUSY, detail)
     return None

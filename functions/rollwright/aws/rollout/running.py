@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from rollwright.aws.rollout.shapes import PARAMETER_PREFIX, slots
-from rollwright.aws.rollout.site import Site
+from rollwright.aws.rollout.scope import ScopeReader
+from rollwright.aws.rollout.templates.refs import PARAMETER_PREFIX, slots
 from rollwright.aws.session import FILTER_VALUES, Json, batches
 
 
-def add_images(site: Site, groups: Iterable[tuple[Json, list[Json]]]) -> None:
+def add_images(reader: ScopeReader, groups: Iterable[tuple[Json, list[Json]]]) -> None:
     """Give an `ImageId` to each group's instances. Those on what their group launches cost no call."""
     unknown: dict[str, Json] = {}
     for asg, instances in groups:
-        known = _launched_images(site, asg)
+        known = _launched_images(reader, asg)
         for instance in instances:
             spec = instance.get("LaunchTemplate", {})
             origin = (
@@ -27,15 +27,15 @@ def add_images(site: Site, groups: Iterable[tuple[Json, list[Json]]]) -> None:
     for batch in batches(sorted(unknown), FILTER_VALUES):
         # A filter, because naming one that EC2 does not know yet fails the whole call.
         filters = [{"Name": "instance-id", "Values": batch}]
-        for reservation in site.aws.items(
+        for reservation in reader.aws.items(
             "ec2", "describe_instances", "Reservations", Filters=filters, MaxResults=1000
         ):
             for found in reservation["Instances"]:
                 unknown[found["InstanceId"]]["ImageId"] = found["ImageId"]
 
 
-def _launched_images(site: Site, asg: Json) -> dict[tuple[str | None, str | None], str]:
+def _launched_images(reader: ScopeReader, asg: Json) -> dict[tuple[str | None, str | None], str]:
     if name := asg.get("LaunchConfigurationName"):
-        return {(None, name): (site.templates.configurations([name])[name] or {}).get("ImageId", "")}
-    briefs = ((slot.ref, site.templates.briefs.get(slot.ref)) for slot in slots(asg))
-    return {(ref.template, str(brief.number)): brief.image for ref, brief in briefs if brief}
+        return {(None, name): (reader.templates.configurations([name])[name] or {}).get("ImageId", "")}
+    summaries = ((slot.ref, reader.templates.summaries.get(slot.ref)) for slot in slots(asg))
+    return {(ref.template, str(summary.number)): summary.image for ref, summary in summaries if summary}

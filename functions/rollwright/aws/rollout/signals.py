@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rollwright.aws.rollout.groups import Native
-from rollwright.aws.rollout.shapes import suspended
+from rollwright.aws.rollout.templates.refs import suspended
 from rollwright.aws.session import Aws, batches
 from rollwright.errors import CloudError
 
@@ -30,14 +30,14 @@ def read_signals(native: Native, instances: set[str]) -> Signals:
         # A group acts on status checks itself, except during the grace period or when told not to.
         is_blind = native.asg.get("HealthCheckGracePeriod") or "HealthCheck" in suspended(native.asg)
         return Signals(
-            *_balanced(native, instances), *_checked(native.site.aws, instances if is_blind else ())
+            *_balanced(native, instances), *_checked(native.reader.aws, instances if is_blind else ())
         )
 
-    return native.site.once(read, "signals", *sorted(instances))
+    return native.reader.once(read, "signals", *sorted(instances))
 
 
 def _balanced(native: Native, instances: set[str]) -> tuple[dict[str, str], set[str]]:
-    aws, refused, waiting = native.site.aws, {}, set()
+    aws, refused, waiting = native.reader.aws, {}, set()
     for arn in native.asg.get("TargetGroupARNs", ()) if instances else ():
         for target in aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)[
             "TargetHealthDescriptions"

@@ -1,24 +1,25 @@
 """`doctor` on Google Cloud."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from rollwright.commands import doctor_fleet
 from rollwright.commands.doctor import Code, Examination
 from rollwright.gcp.api import Google, Json
 from rollwright.gcp.doctor import groups, permissions
 from rollwright.gcp.doctor.iam import Iam
-from rollwright.gcp.inventory import Inventory
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.native import as_gcp
 
 
 def examine(exam: Examination) -> None:
     google = Google()
     inventory, iam = Inventory(google), Iam(google)
     for member in exam.members:
-        manager = member.group.native.manager
-        exam.places[member.key] = {"project": member.group.owner, "region": manager.region}
+        manager = as_gcp(member.listed).native.manager
+        exam.places[member.key] = {"project": member.listed.owner, "region": manager.region}
         if manager.pools and not manager.health_check:
             with exam.checking("target pools", member.key):
-                member.group = replace(member.group, has_signal=bool(inventory.balancers(manager)))
+                member.see(replace(member.listed, has_signal=bool(inventory.balancers(manager))))
 
     doctor_fleet.check_setup(exam)
     doctor_fleet.check_channels(exam)
@@ -27,7 +28,7 @@ def examine(exam: Examination) -> None:
         "It has no health check.",
         "Give it an autohealing health check, or put it behind a load balancer that has one.",
     )
-    for scope, error in exam.fleet.survey.unreachable.items():
+    for scope, error in exam.view.snapshot.unreachable.items():
         fix = "Get the permission that the error names, or correct `projects` in the policy."
         doctor_fleet.report_unreachable(exam, scope, error, fix)
     groups.check_updates(exam)

@@ -6,16 +6,17 @@ from rollwright.commands import doctor_fleet
 from rollwright.commands.doctor import Code, Examination, is_replaced
 from rollwright.gcp.api import Google, GoogleError, Json
 from rollwright.gcp.doctor.iam import Iam
-from rollwright.gcp.images import is_family
-from rollwright.gcp.inventory import Inventory
-from rollwright.gcp.jobs import misfit
-from rollwright.gcp.memo import memo_of
-from rollwright.gcp.update_policy import policy_for
+from rollwright.gcp.rollout.images import is_family
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.native import as_gcp
+from rollwright.gcp.rollout.preflight import misfit
+from rollwright.gcp.rollout.restore import restore_of
+from rollwright.gcp.rollout.updates.policy import policy_for
+from rollwright.model.images import Image
+from rollwright.model.reasons import Blocker, Reason
 from rollwright.normalize.google import resource_name, resource_path
+from rollwright.planner.group_view import GroupView
 from rollwright.policy.gcp import Disruption
-from rollwright.rollout.fleet import Member
-from rollwright.rollout.reasons import Decision, Reason, hold
-from rollwright.state.records import Image
 
 # Anyone may use their images, and nobody may read their policies.
 _PUBLIC_PROJECTS = {
@@ -38,34 +39,34 @@ _PUBLIC_PROJECTS = {
 _USE_A_KEY = ("cloudkms.cryptoKeyVersions.useToDecrypt", "cloudkms.cryptoKeyVersions.useToEncrypt")
 
 
-def private_images(exam: Examination) -> Iterator[tuple[Member, Image]]:
+def private_images(exam: Examination) -> Iterator[tuple[GroupView, Image]]:
     """What each group of a channel has or gets next, unless it is one of Google's or cannot be read."""
-    for member, job in exam.jobs.items():
-        for image in job.images.values() if member.settings.channel else ():
+    for member, operation in exam.operations.items():
+        for image in operation.images.values() if member.settings.channel else ():
             if image.owner and image.owner not in _PUBLIC_PROJECTS:
                 yield member, image
 
 
-def read_launches(exam: Examination, google: Google) -> dict[Member, Json]:
+def read_launches(exam: Examination, google: Google) -> dict[GroupView, Json]:
     """The service account and the disks' keys of each group's template. A survey keeps neither."""
     found: dict[str, Json] = {}
     fields = "selfLink,properties(serviceAccounts/email,disks/diskEncryptionKey/kmsKeyName)"
-    for project in sorted({member.group.owner for member in exam.members}):
+    for project in sorted({member.listed.owner for member in exam.members}):
         with exam.checking("templates", project):
             listed = google.everywhere(project, "instanceTemplates", fields, set())
             found.update((resource_path(raw["selfLink"]), raw.get("properties", {})) for raw in listed)
-    return {member: found.get(member.group.native.template.path, {}) for member in exam.members}
+    return {member: found.get(as_gcp(member.listed).native.template.path, {}) for member in exam.members}
 
 
 def check_updates(exam: Examination) -> None:
     for member in exam.members:
-        native, loan = member.group.native, memo_of(member.group.memo).loan
+        native, borrowed = as_gcp(member.listed).native, restore_of(member.listed.restore).update_policy
         if is_replaced(member.settings):
-            own = loan.own if loan else native.manager.policy
+            own = borrowed.own if borrowed else native.manager.policy
             policy = policy_for(
                 native.manager, own, member.settings.mig, Disruption.REPLACE, Disruption.REPLACE
             )
-            exam.find_hold(member, policy if isinstance(policy, Decision) else None)
+            exam.find_hold(member, policy if isinstance(policy, Blocker) else None)
         if member.settings.channel and is_family(native.template.image) and not native.wants_pin:
             exam.find(
                 Code.UNGUARDED_IMAGE,
@@ -79,14 +80,18 @@ def check_updates(exam: Examination) -> None:
 def check_images(exam: Examination, inventory: Inventory) -> None:
     inventory.library.load(
         image.id
-        for member, job in exam.jobs.items()
-        for image in (*job.images.values(), *job.before.values(), *doctor_fleet.earlier_images(exam, member))
+        for member, operation in exam.operations.items()
+        for image in (
+            *operation.images.values(),
+            *operation.before.values(),
+            *doctor_fleet.earlier_images(exam, member),
+        )
         if "/images/" in image.id
     )
-    for member, job in exam.jobs.items():
-        for old, new in zip(job.before.values(), job.images.values(), strict=True):
-            if old != new and (problem := misfit(inventory, member.group.native.template, old, new)):
-                exam.find_hold(member, hold(Reason.DOES_NOT_FIT, problem))
+    for member, operation in exam.operations.items():
+        for old, new in zip(operation.before.values(), operation.images.values(), strict=True):
+            if old != new and (problem := misfit(inventory, as_gcp(member.listed).native.template, old, new)):
+                exam.find_hold(member, Blocker(Reason.DOES_NOT_FIT, problem))
     doctor_fleet.check_ways_back(
         exam, lambda _, image: "/images/" in image.id and inventory.library.is_usable(image.id)
     )
@@ -94,10 +99,10 @@ def check_images(exam: Examination, inventory: Inventory) -> None:
 
 def check_sharing(exam: Examination, iam: Iam) -> None:
     for member, image in private_images(exam):
-        if image.owner == member.group.owner:
+        if image.owner == member.listed.owner:
             continue
         with exam.checking("sharing", image.owner):
-            agent = f"{iam.number(member.group.owner)}@cloudservices.gserviceaccount.com"
+            agent = f"{iam.number(member.listed.owner)}@cloudservices.gserviceaccount.com"
             if iam.lacking(agent, ["compute.images.useReadOnly"], f"projects/{image.owner}"):
                 grant = [f"--member=serviceAccount:{agent}", "--role=roles/compute.imageUser"]
                 exam.find(
@@ -109,7 +114,7 @@ def check_sharing(exam: Examination, iam: Iam) -> None:
                 )
 
 
-def check_keys(exam: Examination, iam: Iam, launches: dict[Member, Json]) -> None:
+def check_keys(exam: Examination, iam: Iam, launches: dict[GroupView, Json]) -> None:
     needed = [
         (member, disk.get("diskEncryptionKey", {}))
         for member, properties in launches.items()
@@ -125,7 +130,7 @@ def check_keys(exam: Examination, iam: Iam, launches: dict[Member, Json]) -> Non
                 _check_key(exam, iam, member, name)
 
 
-def _check_key(exam: Examination, iam: Iam, member: Member, name: str) -> None:
+def _check_key(exam: Examination, iam: Iam, member: GroupView, name: str) -> None:
     # An image names the version that it was encrypted with. A new disk takes the primary one.
     key = name.partition("/cryptoKeyVersions/")[0]
     try:
@@ -142,7 +147,7 @@ def _check_key(exam: Examination, iam: Iam, member: Member, name: str) -> None:
         cause = f"Its disks need the key {version['name']}, whose state is {state}."
         fix = "Enable it." if state == "DISABLED" else "Restore and enable it, or use another key."
         exam.find(Code.KEY_DISABLED, member, cause, fix, enable if state == "DISABLED" else ())
-    agent = f"service-{iam.number(member.group.owner)}@compute-system.iam.gserviceaccount.com"
+    agent = f"service-{iam.number(member.listed.owner)}@compute-system.iam.gserviceaccount.com"
     if iam.lacking(agent, _USE_A_KEY, key, key.partition("/cryptoKeys/")[0], key.partition("/locations/")[0]):
         grant = [f"--member=serviceAccount:{agent}", "--role=roles/cloudkms.cryptoKeyEncrypterDecrypter"]
         cause = f"Its disks need the key {key}, which Compute Engine's agent may not use."

@@ -10,7 +10,7 @@ from rollwright.errors import CloudError
 from rollwright.gcp.api import Google, Json
 from rollwright.gcp.doctor.groups import private_images
 from rollwright.gcp.doctor.iam import Iam
-from rollwright.rollout.fleet import Member
+from rollwright.planner.group_view import GroupView
 
 _APPLY = "apply Rollwright's Terraform module again."
 
@@ -41,18 +41,18 @@ def check_caller(exam: Examination, google: Google) -> None:
                 exam.find(Code.CALLER_PERMISSION, project, f"`plan` needs {', '.join(missing)}.", fix)
 
 
-def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[Member, Json]) -> None:
+def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[GroupView, Json]) -> None:
     google, config = iam.google, function.get("serviceConfig", {})
     account, settings = config.get("serviceAccountEmail"), config.get("environmentVariables", {})
     if not account or not {"ROLLWRIGHT_BUCKET", "ROLLWRIGHT_TOPIC"} <= settings.keys():
         raise CloudError(f"The function {exam.name} does not show its account, bucket and topic.")
-    home, fleet = f"projects/{google.project}", _fleet_projects(exam, google)
+    home, projects = f"projects/{google.project}", _fleet_projects(exam, google)
     needs = [
         ([f"buckets/{settings['ROLLWRIGHT_BUCKET']}", home], roles()["state"], ""),
         ([settings["ROLLWRIGHT_TOPIC"], home], roles()["notices"], ""),
-        *(([f"projects/{p}"], roles()["fleet"] + roles()["images"], "projects") for p in fleet),
+        *(([f"projects/{p}"], roles()["fleet"] + roles()["images"], "projects") for p in projects),
     ]
-    for project in sorted({image.owner for _, image in private_images(exam)} - set(fleet)):
+    for project in sorted({image.owner for _, image in private_images(exam)} - set(projects)):
         needs.append(([f"projects/{project}"], roles()["images"], "image_projects"))
     for resources, permissions, variable in needs:
         with exam.checking("the function's permissions", resources[0]):
@@ -71,8 +71,8 @@ def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[M
                 _check_acting(exam, iam, member, account, identity["email"])
 
 
-def _check_acting(exam: Examination, iam: Iam, member: Member, account: str, email: str) -> None:
-    project = member.group.owner
+def _check_acting(exam: Examination, iam: Iam, member: GroupView, account: str, email: str) -> None:
+    project = member.listed.owner
     if email == "default":
         email = f"{iam.number(project)}-compute@developer.gserviceaccount.com"
     elif email.endswith(".iam.gserviceaccount.com"):
@@ -84,4 +84,4 @@ def _check_acting(exam: Examination, iam: Iam, member: Member, account: str, ema
 
 
 def _fleet_projects(exam: Examination, google: Google) -> list[str]:
-    return list(dict.fromkeys((google.project, *exam.fleet.policy.projects)))
+    return list(dict.fromkeys((google.project, *exam.view.policy.projects)))

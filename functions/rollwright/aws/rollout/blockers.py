@@ -1,0 +1,63 @@
+"""What can be told from a group's description alone to stand in the way of a refresh."""
+
+from rollwright.aws.rollout.templates.refs import slots, suspended, tags_of
+from rollwright.aws.session import Json
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.policy.aws import Protected, Standby
+from rollwright.policy.enrolment import Settings
+
+_OWNER_TAGS = {
+    "eks:nodegroup-name": "EKS",
+    "elasticbeanstalk:environment-id": "Elastic Beanstalk",
+    "CodeDeployProvisioningDeploymentId": "CodeDeploy",
+}
+_NEEDED_PROCESSES = {"Launch", "Terminate", "InstanceRefresh", "HealthCheck"}
+
+
+def blocker(asg: Json, settings: Settings) -> Blocker | None:
+    if owner := _owner(asg):
+        return Blocker(
+            Reason.FOREIGN_OWNER, f"{owner} manages it. Update it there, and take it out of Rollwright."
+        )
+    balanced = asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames") or asg.get("TrafficSources")
+    needed = _NEEDED_PROCESSES | ({"AddToLoadBalancer"} if balanced else set())
+    if missing := sorted(needed & suspended(asg)):
+        return Blocker(Reason.SUSPENDED, f"It has suspended {' and '.join(missing)}. Resume that to go on.")
+    instances, choices = asg.get("Instances", ()), settings.refresh
+    if not choices.protected and (count := sum(i.get("ProtectedFromScaleIn", False) for i in instances)):
+        return Blocker(
+            Reason.PROTECTED_INSTANCES,
+            f"Instances protected from scale-in: {count}. Lift the protection, or set `refresh.protected` "
+            "to refresh, ignore or wait in the policy.",
+        )
+    if not choices.standby and (count := sum("Standby" in i["LifecycleState"] for i in instances)):
+        return Blocker(
+            Reason.PROTECTED_INSTANCES,
+            f"Instances on standby: {count}. Return them to service, or set `refresh.standby` to "
+            "terminate, ignore or wait in the policy.",
+        )
+    return None
+
+
+def image_blocker(asg: Json, parameters: list[str]) -> Blocker | None:
+    if not slots(asg):
+        detail = (
+            "Its image is in a launch configuration, which cannot be changed. Move it to a launch template."
+        )
+        return Blocker(Reason.LAUNCH_CONFIGURATION, detail)
+    if any(parameters) and not all(parameters):
+        detail = "Some of its templates take their image from a parameter, and some do not. Make them alike."
+        return Blocker(Reason.UNSUPPORTED, detail)
+    return None
+
+
+def is_spared(instance: Json, settings: Settings) -> bool:
+    if "Standby" in instance["LifecycleState"]:
+        return settings.refresh.standby is Standby.IGNORE
+    return bool(instance.get("ProtectedFromScaleIn")) and settings.refresh.protected is Protected.IGNORE
+
+
+def _owner(asg: Json) -> str:
+    tags = tags_of(asg)
+    tagged = next((owner for key, owner in _OWNER_TAGS.items() if key in tags), "")
+    return tagged or asg.get("Operator", {}).get("Principal", "")

@@ -1,0 +1,1 @@
+"""A channel's AMIs: where they come from, which are copies, and whether one fits a group."""

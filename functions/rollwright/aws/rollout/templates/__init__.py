@@ -1,0 +1,1 @@
+"""Launch templates: reading them, adding versions, and the aliases $Latest and $Default."""

@@ -1,0 +1,145 @@
+"""Starts an instance refresh."""
+
+from msgspec.structs import replace
+
+from rollwright.aws.rollout import preflight
+from rollwright.aws.rollout.groups import AwsGroup, Native, read_group
+from rollwright.aws.rollout.images.amis import is_launchable
+from rollwright.aws.rollout.scope import ACTIVE
+from rollwright.aws.rollout.templates import aliases, cleanup, versions
+from rollwright.aws.rollout.templates.read import VersionSummary
+from rollwright.aws.rollout.templates.refs import LATEST, Ref, configuration, incarnation, slots, versions_run
+from rollwright.aws.rollout.updates.preferences import preferences
+from rollwright.aws.rollout.updates.tokens import RefreshToken
+from rollwright.aws.session import Json
+from rollwright.errors import CloudError
+from rollwright.model.evidence import Prepared
+from rollwright.model.groups import InstanceState
+from rollwright.model.opaque import pack
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.reasons import Blocker, Reason
+
+
+def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
+    token = preflight.first_problem(group, operation) or refresh_token(group, operation)
+    if isinstance(token, Blocker):
+        return token
+    if not (preflight.swaps(group, operation) or token.equal_versions):
+        return Prepared(pack(token))
+    reader, templates = group.native.reader, preflight.templates_to_clone(group, operation)
+    shared = aliases.aliases_to_save(reader, group.name, templates) | cleanup.leave_to(
+        reader, group.name, templates
+    )
+    return Prepared(pack(token), shared=shared)
+
+
+def refresh_token(group: AwsGroup, operation: Operation) -> Blocker | RefreshToken:
+    native = group.native
+    last = native.reader.last_refresh(group.name)
+    if last.get("Status") in ACTIVE:
+        detail = (
+            f"Someone else's instance refresh, {last['InstanceRefreshId']}, is running. "
+            "It goes on when that has ended."
+        )
+        return Blocker(Reason.FOREIGN_UPDATE, detail, last.get("StartTime", native.reader.aws.now()))
+    comparable = bool(slots(native.asg)) and not group.image_parameter and not _selects_by_attributes(native)
+    # A group's tags are not among the things that are matched.
+    skips = comparable and operation.tags is None
+    swaps = comparable and bool(preflight.swaps(group, operation))
+    equal_versions = _equal_versions_in_use(group, operation) if skips else {}
+    way_back = all(is_launchable(native.reader.amis.raw(image.id)) for image in group.launches)
+    chosen = preferences(native.asg, group.settings.refresh, operation.kind) | {
+        "SkipMatching": skips,
+        "AutoRollback": swaps and way_back and operation.kind is Kind.ROLL,
+    }
+    after = last.get("InstanceRefreshId", "")
+    return RefreshToken(incarnation(native.asg), after, chosen, swaps or bool(equal_versions), equal_versions)
+
+
+def start(listed: AwsGroup, operation: Operation, token: RefreshToken) -> RefreshToken:
+    reader = listed.native.reader
+    group = read_group(reader, listed.name)
+    if (group.settings, group.launches) != (listed.settings, listed.launches):
+        raise CloudError(f"{group.name} has just been changed, so nothing was started.", transient=True)
+    request: Json = {"AutoScalingGroupName": group.name}
+    if preflight.swaps(group, operation) or token.equal_versions:
+        changed = _with_images(group, operation, token)
+        if token.desired:
+            request["DesiredConfiguration"] = changed
+        else:
+            reader.aws.call("autoscaling", "update_auto_scaling_group", **request, **changed)
+    replaces_all = not token.preferences["SkipMatching"] and not token.desired
+    if replaces_all and not token.updated and may_mend_itself(group, operation):
+        return replace(token, updated=True)
+    try:
+        reply = reader.aws.call(
+            "autoscaling", "start_instance_refresh", Preferences=token.preferences, **request
+        )
+    except CloudError as error:
+        # It may be our own, from an attempt whose reply was lost.
+        error.transient |= error.code == "InstanceRefreshInProgress"
+        raise
+    return replace(token, refresh=reply["InstanceRefreshId"])
+
+
+def may_mend_itself(group: AwsGroup, operation: Operation) -> bool:
+    """Whether every instance that has to go back is starting or unhealthy, so the group may replace it."""
+    staying = tuple(
+        each for each in group.instances if each.state in (InstanceState.HEALTHY, InstanceState.RESERVE)
+    )
+    return operation.kind is Kind.ROLL_BACK and not replace(group, instances=staying).lacking(
+        operation.images
+    )
+
+
+def _selects_by_attributes(native: Native) -> bool:
+    """Such a group takes no desired configuration, and its refresh cannot skip or roll back."""
+    launched = (
+        native.reader.templates.version(slot.ref) for slot in slots(native.asg) if not slot.instance_type
+    )
+    in_template = any(
+        version and version["LaunchTemplateData"].get("InstanceRequirements") for version in launched
+    )
+    return in_template or any(slot.by_attributes for slot in slots(native.asg))
+
+
+def _equal_versions_in_use(group: AwsGroup, operation: Operation) -> dict[str, str]:
+    """For each version that needs no other image, an identical one that more of the instances run.
+
+    A refresh skips by the version's number, so it would replace those for nothing.
+    """
+    native = group.native
+    # Rollwright may update only a group in a channel, and leaves this one's version to its stack.
+    if not group.settings.channel or group.settings.stack_parameter:
+        return {}
+    templates, equal_versions = native.reader.templates, {}
+    cloned = {slot.ref for slot, _ in preflight.slots_to_change(group, operation) if not slot.image}
+    for ref in {slot.ref for slot in slots(native.asg)} - cloned:
+        if not (own := templates.summary(ref)):
+            continue
+        running = versions_run((i for i in native.instances if i.get("ImageId") == own.image), ref.template)
+        for number, count in running.most_common():
+            # It is read, because a remembered one may have been deleted.
+            other = templates.version(Ref(ref.template, str(number))) if count > running[own.number] else None
+            if other and VersionSummary.of(other["LaunchTemplateData"]).content == own.content:
+                equal_versions[str(Ref(ref.template, str(own.number)))] = str(number)
+                break
+    return equal_versions
+
+
+def _with_images(group: AwsGroup, operation: Operation, token: RefreshToken) -> Json:
+    """The group's configuration, on versions that have the new images."""
+    reader, swaps = group.native.reader, preflight.swaps(group, operation)
+    numbers = {Ref.parse(ref): number for ref, number in token.equal_versions.items()}
+    choices = list(preflight.versions_for(group, operation))
+    cloned = {choice.ref.template for choice in choices if not choice.equal_version}
+    if unenrolled := aliases.unenrolled_follower(reader, group.name, cloned, [LATEST]):
+        raise CloudError(unenrolled.detail, transient=True)
+    aliases.pin(reader, group.name, {choice.ref.template for choice in choices})
+    for choice in choices:
+        version = choice.equal_version or versions.create(reader, choice.base, choice.image, operation.id)
+        pinned = Ref(choice.ref.template, str(choice.number))
+        numbers[choice.ref] = numbers[pinned] = str(version["VersionNumber"])
+    return configuration(
+        reader.asgs[group.name], lambda ref: numbers.get(ref, ref.version), lambda i: swaps.get(i, i)
+    )

@@ -1,0 +1,155 @@
+"""Finds an operation's instance refresh, reports on it, and stops it."""
+
+import re
+from datetime import timedelta
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from rollwright.aws.rollout import preflight
+from rollwright.aws.rollout.groups import AwsGroup, read_group
+from rollwright.aws.rollout.health import new_instances, refused_launch
+from rollwright.aws.rollout.scope import ACTIVE
+from rollwright.aws.rollout.templates.refs import Ref, incarnation, refs
+from rollwright.aws.rollout.updates import refresh
+from rollwright.aws.rollout.updates.preferences import ignores_its_balancer, time_to_start
+from rollwright.aws.rollout.updates.tokens import RefreshToken
+from rollwright.aws.session import Json
+from rollwright.errors import CloudError
+from rollwright.model.opaque import pack, unpack
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.reasons import Blocker
+from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
+
+_LEAVES_WITHIN = timedelta(minutes=10)
+"""A group begins to replace an unhealthy instance within this time, or else a refresh has to."""
+_BY_HAND = re.compile(r"user request|by (the )?user|manual", re.IGNORECASE)
+_CAN_BE_STOPPED = ("Pending", "InProgress", "Baking")
+
+
+def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopping: bool) -> UpdateStatus:
+    """The status's token is a RefreshToken, even where the operation's is a stack's."""
+    reader = listed.native.reader
+    if token.incarnation != incarnation(listed.native.asg):
+        # The group was deleted and made again, and the refresh went with it.
+        return UpdateStatus(UpdateState.NOT_FOUND, listed, pack(token))
+    if not (found := _find(listed, token)):
+        return _without_a_refresh(listed, operation, token)
+    active = found["Status"] in ACTIVE
+    group = listed if active else read_group(reader, listed.name)
+    token = replace(token, refresh=found["InstanceRefreshId"], pending=_pending(group, operation, token))
+    problem = None if stopping else _problem(group, operation, found)
+    is_judged = found["Status"] not in ("Pending", "Successful") and not stopping
+    is_judged = is_judged and not (problem and problem.cause is Cause.STOPPED_BY_OTHER)
+    began, ignores = found.get("StartTime", operation.created), ignores_its_balancer(group.native.asg)
+    pauses = [token.preferences.get("BakeTime", 0), token.preferences.get("CheckpointDelay", 3600)]
+    return UpdateStatus(
+        UpdateState.RUNNING if active else UpdateState.ENDED,
+        group,
+        pack(token),
+        found.get("PercentageComplete", 0),
+        found.get("StatusReason", ""),
+        (problem,) if problem else (),
+        # The refresh watches the group's alarms itself.
+        new_instances(group, began, token.pending) if is_judged else None,
+        tries_again=not ignores,
+        longest_pause=timedelta(
+            seconds=max(pauses) if "CheckpointPercentages" in token.preferences else pauses[0]
+        ),
+        wrote=_wrote(group, operation, token, found),
+        changes_soon=ignores and found["Status"] in ("Pending", "InProgress") and not stopping,
+    )
+
+
+def after_update(group: AwsGroup, operation: Operation, since: timedelta, token: Raw) -> UpdateStatus:
+    """The group launches the operation's images. It is refreshed only for instances that would keep others.
+
+    The status has `token`, unless a refresh is the next step. Then it has that refresh's.
+    """
+    if not group.lacking(operation.images):
+        return UpdateStatus(UpdateState.ENDED, group, token, 100)
+    if refresh.may_mend_itself(group, operation) and since < _LEAVES_WITHIN:
+        words = "It waits for the group to replace the instances that failed."
+        return UpdateStatus(UpdateState.RUNNING, group, token, words=words, changes_soon=True)
+    prepared = preflight.stack_problem(group) or refresh.refresh_token(group, operation)
+    if isinstance(prepared, Blocker):
+        return UpdateStatus(UpdateState.RUNNING, group, token, words=prepared.detail)
+    words = "Its other instances are replaced next."
+    return UpdateStatus(UpdateState.READY_FOR_NEXT, group, pack(prepared), words=words)
+
+
+def stop(group: AwsGroup, token: RefreshToken) -> None:
+    # Neither call names a refresh, so make sure that the running one is still ours.
+    if not (found := _find(group, token)):
+        raise CloudError(f"The refresh of {group.name} does not show yet.", transient=True)
+    if found["Status"] in _CAN_BE_STOPPED:
+        verb = "rollback" if token.preferences["AutoRollback"] else "cancel"
+        group.native.reader.aws.call(
+            "autoscaling", f"{verb}_instance_refresh", AutoScalingGroupName=group.name
+        )
+
+
+def _without_a_refresh(listed: AwsGroup, operation: Operation, token: RefreshToken) -> UpdateStatus:
+    reader = listed.native.reader
+    if token.updated and not token.refresh:
+        group = read_group(reader, listed.name)
+        if not preflight.swaps(group, operation):
+            found = after_update(group, operation, reader.aws.now() - operation.created, pack(token))
+            kept = replace(unpack(found.token, RefreshToken), updated=True)
+            return replace(found, token=pack(kept), wrote=_wrote(group, operation, token, {}))
+    state = UpdateState.NOT_LISTED if token.refresh else UpdateState.NOT_FOUND
+    return UpdateStatus(state, listed, pack(token), wrote=_wrote(listed, operation, token, {}))
+
+
+def _find(group: AwsGroup, token: RefreshToken) -> Json | None:
+    reader = group.native.reader
+    if token.refresh:
+        return next(iter(reader.refreshes(group.name, InstanceRefreshIds=[token.refresh])), None)
+    ours = None
+    for each in reader.refreshes(group.name, MaxRecords=10):
+        if each["InstanceRefreshId"] == token.after:
+            break
+        alike = token.preferences.items() <= each.get("Preferences", {}).items()
+        if alike and bool(each.get("DesiredConfiguration")) == token.desired:
+            ours = each
+    return ours
+
+
+def _pending(group: AwsGroup, operation: Operation, token: RefreshToken) -> dict[str, float]:
+    """When instances were last seen on their way into service. Their time to start runs only from then."""
+    native, now = group.native, group.native.reader.aws.now().timestamp()
+    if operation.kind is Kind.ROLL_BACK or not ignores_its_balancer(native.asg):
+        return {}
+    oldest = now - time_to_start(native.asg, group.settings.refresh)
+    earlier = {key: moment for key, moment in token.pending.items() if moment > oldest}
+    coming = (each["InstanceId"] for each in native.instances if each["LifecycleState"].startswith("Pending"))
+    return earlier | dict.fromkeys(coming, now)
+
+
+def _problem(group: AwsGroup, operation: Operation, found: Json) -> Problem | None:
+    """Why AWS has given the refresh up, if it has. It says so only in free text."""
+    state = found["Status"]
+    if state in (*_CAN_BE_STOPPED, "Successful"):
+        return None
+    reason = found.get("RollbackDetails", {}).get("RollbackReason") or found.get("StatusReason") or state
+    if state.startswith("Cancel") or (state.startswith("Rollback") and _BY_HAND.search(reason)):
+        return Problem(
+            Cause.STOPPED_BY_OTHER, f"Someone stopped the instance refresh {found['InstanceRefreshId']}"
+        )
+    if "alarm" in reason.lower():
+        return Problem(Cause.ALARM, reason)
+    if (message := refused_launch(group, operation.created, ("Failed", "Cancelled"))) is None:
+        return Problem(Cause.UNRECOGNISED, reason)
+    return Problem(Cause.CANNOT_LAUNCH, reason if message in reason else f"{reason} {message}")
+
+
+def _wrote(group: AwsGroup, operation: Operation, token: RefreshToken, found: Json) -> dict[str, str]:
+    """By template, the versions that have the operation's images."""
+    native = group.native
+    equal = {Ref.parse(ref).template: number for ref, number in token.equal_versions.items()}
+    if not operation.kind.changes_image or operation.before == operation.images:
+        return equal
+    holder = found.get("DesiredConfiguration", {}) if token.desired else native.asg
+    brought = {image.id for image in operation.images.values() if image not in operation.before.values()}
+    summaries = ((ref, native.reader.templates.summary(ref)) for ref in refs(holder) if not ref.is_alias)
+    return equal | {ref.template: ref.version for ref, each in summaries if each and each.image in brought}

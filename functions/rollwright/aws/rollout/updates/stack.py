@@ -1,0 +1,261 @@
+"""Changes a group's image through its stack: a change set, the update, then a refresh if one is needed.
+
+The change set and both requests carry a name made from the operation's id, so a step can be repeated, and the
+stack's events tell our update from anyone else's.
+"""
+
+import re
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import dropwhile, takewhile
+from typing import Any
+
+from msgspec.structs import replace
+
+from rollwright.aws.rollout import preflight
+from rollwright.aws.rollout.groups import AwsGroup, read_group
+from rollwright.aws.rollout.health import firing_alarms, new_instances, refused_launch
+from rollwright.aws.rollout.templates.refs import incarnation
+from rollwright.aws.rollout.updates import refresh, refresh_status
+from rollwright.aws.rollout.updates.stack_checks import (
+    MismatchError,
+    Route,
+    check_changes,
+    explained,
+    find_route,
+)
+from rollwright.aws.rollout.updates.tokens import RefreshToken, StackToken
+from rollwright.aws.session import Json
+from rollwright.errors import CloudError
+from rollwright.model.evidence import Prepared
+from rollwright.model.opaque import pack, unpack
+from rollwright.model.operations import Operation
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
+
+_CLOCKS_DIFFER = timedelta(minutes=2)
+_FAILED_CHECKS = re.compile(r"signal|health|alarm", re.IGNORECASE)
+# Our earlier attempt, or another update of the stack, came first. The next pass sees which.
+_OVERTAKEN = (
+    "AlreadyExistsException",
+    "TokenAlreadyExistsException",
+    "InvalidChangeSetStatus",
+    "ChangeSetNotFound",
+)
+
+
+def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
+    checked = preflight.first_problem(group, operation) or refresh.refresh_token(group, operation)
+    if isinstance(checked, Blocker):
+        return checked
+    try:
+        return Prepared(pack(StackToken(find_route(group, operation).stack["StackId"])))
+    except MismatchError as error:
+        return Blocker(Reason.STACK_MISMATCH, str(error))
+
+
+def status(group: AwsGroup, operation: Operation, token: StackToken, *, stopping: bool) -> UpdateStatus:
+    if token.refresh:
+        found = refresh_status.status(group, operation, token.refresh, stopping=stopping)
+        is_unsent = found.state is UpdateState.NOT_FOUND and token.refresh.incarnation == incarnation(
+            group.native.asg
+        )
+        # The stack set the version, so it is no drift for a rollout to answer for.
+        return replace(
+            _with_refresh(found, token),
+            state=UpdateState.READY_FOR_NEXT if is_unsent else found.state,
+            wrote={},
+        )
+    reader, events = group.native.reader, _our_events(group, operation)
+    if not events:
+        return _before_the_update(group, operation, token)
+    last = next(event for event in reversed(events) if _is_of_stack(event))
+    if last["ResourceStatus"] == "UPDATE_COMPLETE":
+        found = _after_the_update(read_group(reader, group.name), operation, token, last["Timestamp"])
+        # The stack's update is over and no refresh has begun, so there is nothing to stop.
+        return replace(found, state=UpdateState.ENDED) if stopping else found
+    problem = None if stopping else _problem(group, operation, events)
+    is_judged = not (stopping or (problem and problem.cause is Cause.STOPPED_BY_OTHER))
+    # A rolling update without signals would go on through the whole group, and it watches no alarm.
+    new = replace(new_instances(group, operation.created), alarms=firing_alarms(group)) if is_judged else None
+    facts: dict[str, Any] = {"problems": (problem,) if problem else (), "new_instances": new}
+    if _is_final(last):
+        return UpdateStatus(UpdateState.ENDED, read_group(reader, group.name), operation.token, **facts)
+    percent = 100 - 100 * group.lacking(operation.images) // max(1, len(group.instances))
+    words, soon = f"Its stack {last['StackName']} is in {last['ResourceStatus']}.", not (problem or stopping)
+    return UpdateStatus(
+        UpdateState.RUNNING, group, operation.token, percent, words, changes_soon=soon, **facts
+    )
+
+
+def advance(group: AwsGroup, operation: Operation, token: StackToken) -> StackToken:
+    if token.refresh:
+        if preflight.swaps(group, operation):
+            raise MismatchError("Its image was changed again before its instances could be refreshed.")
+        return replace(token, refresh=refresh.start(group, operation, token.refresh))
+    if preflight.stack_problem(group):
+        return token
+    try:
+        return _take_step(group, operation, token)
+    except (MismatchError, CloudError) as error:
+        if isinstance(error, CloudError) and error.transient:
+            raise
+        if isinstance(error, CloudError) and error.code in _OVERTAKEN:
+            return token
+        _discard(group, operation)
+        stack = preflight.owning_stack(group)
+        raise explained(error, stack) if stack and isinstance(error, CloudError) else error from None
+
+
+def stop(group: AwsGroup, operation: Operation, token: StackToken) -> None:
+    if token.refresh:
+        refresh_status.stop(group, token.refresh)
+        return
+    # The call names no update, so make sure that the running one is still ours.
+    statuses = {event["ResourceStatus"] for event in _our_events(group, operation) if _is_of_stack(event)}
+    if statuses == {"UPDATE_IN_PROGRESS"}:
+        _call(group, operation, "cancel_update_stack", ClientRequestToken=f"{_name(operation)}-cancel")
+
+
+def _name(operation: Operation) -> str:
+    return f"rollwright-{operation.id}"
+
+
+def _stack_id(operation: Operation) -> str:
+    return unpack(operation.token, StackToken).stack
+
+
+def _with_refresh(found: UpdateStatus, token: StackToken) -> UpdateStatus:
+    return replace(found, token=pack(replace(token, refresh=unpack(found.token, RefreshToken))))
+
+
+def _call(group: AwsGroup, operation: Operation, action: str, **params: object) -> Json:
+    return group.native.reader.aws.call("cloudformation", action, StackName=_stack_id(operation), **params)
+
+
+def _take_step(group: AwsGroup, operation: Operation, token: StackToken) -> StackToken:
+    if not group.settings.stack_parameter or not preflight.swaps(group, operation):
+        raise MismatchError("The group was changed while its change set was being made.")
+    # Checked again, because the group may have scaled since.
+    route = find_route(group, operation)
+    if not token.created:
+        _create(group, operation, route)
+        return replace(token, created=True)
+    pages = list(
+        group.native.reader.aws.pages(
+            "cloudformation", "describe_change_set", StackName=token.stack, ChangeSetName=_name(operation)
+        )
+    )
+    if pages[0]["Status"] == "FAILED":
+        raise MismatchError(f"CloudFormation refused the change set: {pages[0].get('StatusReason')}")
+    check_changes(route, (each["ResourceChange"] for page in pages for each in page.get("Changes", ())))
+    name = _name(operation)
+    _call(
+        group,
+        operation,
+        "execute_change_set",
+        ChangeSetName=name,
+        ClientRequestToken=name,
+        DisableRollback=False,
+    )
+    return token
+
+
+def _create(group: AwsGroup, operation: Operation, route: Route) -> None:
+    # A parameter that is left out would go back to its default.
+    parameters = [
+        {"ParameterKey": key}
+        | ({"ParameterValue": route.image} if key == route.parameter else {"UsePreviousValue": True})
+        for key in (each["ParameterKey"] for each in route.stack["Parameters"])
+    ]
+    _call(
+        group,
+        operation,
+        "create_change_set",
+        ChangeSetName=_name(operation),
+        ClientToken=_name(operation),
+        Description=f"Rollwright sets {route.parameter} to {route.image}.",
+        UsePreviousTemplate=True,
+        Parameters=parameters,
+        Capabilities=route.stack.get("Capabilities", []),
+        # Otherwise every nested stack is listed as changed, whether it is or not.
+        IncludeNestedStacks=True,
+    )
+
+
+def _discard(group: AwsGroup, operation: Operation) -> None:
+    """If this fails, CloudFormation deletes it with the stack's next change set."""
+    with suppress(CloudError):
+        _call(group, operation, "delete_change_set", ChangeSetName=_name(operation))
+
+
+def _before_the_update(group: AwsGroup, operation: Operation, token: StackToken) -> UpdateStatus:
+    try:
+        found = _call(group, operation, "describe_change_set", ChangeSetName=_name(operation))
+    except CloudError as error:
+        if error.code != "ChangeSetNotFound":
+            raise
+        found = {}
+    if not found or found["ExecutionStatus"] == "OBSOLETE":
+        # It was never made, or another update overtook it. Either way the operation is planned afresh.
+        return UpdateStatus(UpdateState.NOT_FOUND, group, operation.token, changes_soon=True)
+    created = pack(replace(token, created=True))
+    if isinstance(foreign := refresh.refresh_token(group, operation), Blocker):
+        return UpdateStatus(UpdateState.RUNNING, group, created, words=foreign.detail, blocker=foreign)
+    ready = found["Status"] == "FAILED" or found["ExecutionStatus"] == "AVAILABLE"
+    state = UpdateState.READY_FOR_NEXT if ready else UpdateState.RUNNING
+    return UpdateStatus(state, group, created, words="Its change set is being made.", changes_soon=True)
+
+
+def _after_the_update(
+    group: AwsGroup, operation: Operation, token: StackToken, ended: datetime
+) -> UpdateStatus:
+    if preflight.swaps(group, operation):
+        problem = Problem(
+            Cause.NO_EFFECT, "Its stack was updated, and the group launches another image", ended
+        )
+        return UpdateStatus(
+            UpdateState.RUNNING, group, operation.token, problems=(problem,), changes_soon=True
+        )
+    found = refresh_status.after_update(
+        group, operation, group.native.reader.aws.now() - ended, operation.token
+    )
+    return _with_refresh(found, token) if found.state is UpdateState.READY_FOR_NEXT else found
+
+
+def _our_events(group: AwsGroup, operation: Operation) -> list[Json]:
+    """From the start of our update to its end, oldest first. A cancellation's events have its own token."""
+    every = group.native.reader.aws.items(
+        "cloudformation", "describe_stack_events", "StackEvents", StackName=_stack_id(operation)
+    )
+    recent = list(takewhile(lambda event: event["Timestamp"] >= operation.created - _CLOCKS_DIFFER, every))
+    ours = []
+    for event in dropwhile(
+        lambda event: event.get("ClientRequestToken") != _name(operation), reversed(recent)
+    ):
+        ours.append(event)
+        if _is_final(event):
+            break
+    return ours
+
+
+def _is_of_stack(event: Json) -> bool:
+    return bool(event.get("PhysicalResourceId") == event["StackId"])
+
+
+def _is_final(event: Json) -> bool:
+    return _is_of_stack(event) and not event["ResourceStatus"].endswith("_IN_PROGRESS")
+
+
+def _problem(group: AwsGroup, operation: Operation, events: list[Json]) -> Problem | None:
+    """Why CloudFormation has given the update up, if it has. It says so only in free text."""
+    wrong = (e for e in events if "FAILED" in e["ResourceStatus"] or "ROLLBACK" in e["ResourceStatus"])
+    if not (first := next(wrong, None)):
+        return None
+    reason, stack = first.get("ResourceStatusReason", ""), events[0]["StackName"]
+    if re.search(r"user initiated|update cancelled", reason, re.IGNORECASE):
+        return Problem(Cause.STOPPED_BY_OTHER, f"Someone cancelled the update of the stack {stack}")
+    words = f"The update of the stack {stack} failed: {reason.rstrip('.')}."
+    if (message := refused_launch(group, operation.created, ("Failed",))) is not None:
+        return Problem(Cause.CANNOT_LAUNCH, f"{words} {message}".strip())
+    return Problem(Cause.UNHEALTHY if _FAILED_CHECKS.search(reason) else Cause.UNRECOGNISED, words)

@@ -1,0 +1,103 @@
+"""Plans, makes the reads that the plan asks for, most urgent first, and plans again."""
+
+import logging
+import math
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+
+from msgspec import structs
+
+from rollwright.engine.adapter import Reader
+from rollwright.engine.deployment import Deployment, new_seed
+from rollwright.errors import RollwrightError
+from rollwright.model.control import State
+from rollwright.model.evidence import (
+    Evidence,
+    NoTime,
+    Priority,
+    Read,
+    ReadFailed,
+    ReadHealth,
+    ReadPreflight,
+    ReadTags,
+    ReadUpdate,
+)
+from rollwright.planner.plan import Plan, is_way_back, plan
+
+# All in seconds.
+_KEPT_FOR_ACTING = 70
+"""Of the invocation. No read begins with less than this left, except for the way back."""
+_KEPT_FOR_THE_WAY_BACK = 45
+_BETWEEN_PLANS = 20
+"""So that a failure among the first answers is not kept waiting by the rest."""
+_ONCE_URGENT = 15
+"""For other reads, once the plan has a stop or a rollback."""
+_FOR_SOAKS = 45
+"""For the soaks that no wave is waiting on, so that the rest of the plan is still fresh when it is stored."""
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
+
+log = logging.getLogger(__name__)
+
+
+def plan_with_evidence(deployment: Deployment, state: State, reader: Reader) -> Plan:
+    """The plan that it returns asks for no read. A read that there was no time for is answered NoTime."""
+    snapshot, seed, budget = reader.snapshot, new_seed(), _Budget(deployment.seconds_left)
+    while (planned := plan(snapshot, state, deployment.policy, seed)).reads:
+        if any(map(is_way_back, planned.effects)):
+            budget.hurry()
+        answers: dict[str, Evidence] = {}
+        began = deployment.seconds_left()
+        for read in _in_turn(planned.reads, snapshot.now.timestamp()):
+            if not budget.allows(read.priority):
+                answers[read.key] = NoTime()
+            elif not answers or began - deployment.seconds_left() < _BETWEEN_PLANS:
+                before = deployment.seconds_left()
+                answers[read.key] = _answer(reader, read)
+                budget.spend(read.priority, before - deployment.seconds_left())
+        snapshot = structs.replace(snapshot, evidence=snapshot.evidence | answers)
+    return planned
+
+
+class _Budget:
+    def __init__(self, seconds_left: Callable[[], float]) -> None:
+        self._seconds_left = seconds_left
+        self._kept: float = _KEPT_FOR_ACTING
+        self._on_soaks = 0.0
+
+    def hurry(self) -> None:
+        self._kept = max(self._kept, self._seconds_left() - _ONCE_URGENT)
+
+    def allows(self, priority: Priority) -> bool:
+        if priority is Priority.SOAK and self._on_soaks >= _FOR_SOAKS:
+            return False
+        return self._seconds_left() > (
+            _KEPT_FOR_THE_WAY_BACK if priority is Priority.WAY_BACK else self._kept
+        )
+
+    def spend(self, priority: Priority, seconds: float) -> None:
+        self._on_soaks += seconds * (priority is Priority.SOAK)
+
+
+def _in_turn(reads: Sequence[Read], clock: float) -> Iterator[Read]:
+    """Within a priority it begins at a place that the clock gives, so that no group is always last."""
+    for _, same in groupby(reads, lambda read: read.priority):
+        line = list(same)
+        first = int(len(line) * math.modf(clock * _GOLDEN_RATIO)[0])
+        yield from (*line[first:], *line[:first])
+
+
+def _answer(reader: Reader, read: Read) -> Evidence:
+    """One group's error never stops the others."""
+    try:
+        match read:
+            case ReadUpdate():
+                return reader.status(read)
+            case ReadHealth():
+                return reader.health(read.group, read.since, thorough=read.thorough)
+            case ReadTags():
+                return reader.lacks_tags(read.group, read.change)
+            case ReadPreflight():
+                return reader.preflight(read.group, read.operation)
+    except Exception as error:
+        log.warning("%s: %s", read.group, error, exc_info=not isinstance(error, RollwrightError))
+        return ReadFailed.of(error)

@@ -1,0 +1,1 @@
+"""Rollouts on Google Cloud: the adapter that reads and changes managed instance groups."""

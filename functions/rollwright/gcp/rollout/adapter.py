@@ -1,0 +1,110 @@
+"""Managed instance groups, behind the engine's Adapter protocol."""
+
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from rollwright.events import Hint
+from rollwright.gcp.api import Google
+from rollwright.gcp.rollout.cleanup import clean_up
+from rollwright.gcp.rollout.health import health
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.native import GcpGroup, as_gcp
+from rollwright.gcp.rollout.preflight import prepare
+from rollwright.gcp.rollout.restore import restore_of
+from rollwright.gcp.rollout.survey import Survey
+from rollwright.gcp.rollout.templates.clones import needed
+from rollwright.gcp.rollout.terraform import announce
+from rollwright.gcp.rollout.updates import rolling
+from rollwright.gcp.rollout.updates.status import status
+from rollwright.model.evidence import Prepared, ReadFailed, ReadUpdate, Snapshot
+from rollwright.model.health import GroupHealth
+from rollwright.model.images import Image
+from rollwright.model.opaque import pack
+from rollwright.model.operations import Operation, TagChange
+from rollwright.model.reasons import Blocker
+from rollwright.model.records import Records
+from rollwright.model.updates import UpdateStatus
+from rollwright.policy.model import Policy
+from rollwright.state.store import Store
+
+
+class GcpAdapter:
+    name = "gcp"
+
+    def __init__(self, google: Google, policy: Policy, store: Store) -> None:
+        """The store is for what is published to Terraform."""
+        self._google, self._policy, self._store = google, policy, store
+
+    def now(self) -> datetime:
+        return self._google.now()
+
+    def survey(self, records: Records, hint: Hint) -> "GcpPass":
+        """No event announces an update's progress, so no hint narrows it."""
+        inventory = Inventory(self._google)
+        survey = Survey(inventory, self._policy, records)
+        groups = survey.groups()
+        snapshot = Snapshot(
+            self.name,
+            self.now(),
+            tuple(group.plain() for group in groups),
+            survey.catalogues,
+            frozenset(survey.listed),
+            {scope: ReadFailed.of(error) for scope, error in survey.unreachable.items()},
+        )
+        return GcpPass(inventory, self._store, snapshot, {group.key: group for group in groups})
+
+
+class GcpPass:
+    """One pass's Reader and Writer."""
+
+    def __init__(
+        self, inventory: Inventory, store: Store, snapshot: Snapshot, groups: dict[str, GcpGroup]
+    ) -> None:
+        self._inventory, self._store, self.snapshot, self._groups = inventory, store, snapshot, groups
+        self._restores: dict[str, Raw] = {}
+        self.shared: dict[str, Raw] = {}
+
+    def group(self, key: str) -> GcpGroup:
+        return self._groups[key]
+
+    def status(self, read: ReadUpdate) -> UpdateStatus:
+        found = status(self._inventory, self._groups[read.group], read)
+        self._groups[read.group] = as_gcp(found.group)
+        return replace(found, group=found.group.plain())
+
+    def health(self, key: str, since: datetime | None, *, thorough: bool) -> GroupHealth:
+        return health(self._inventory, self._groups[key], since, thorough=thorough)
+
+    def lacks_tags(self, key: str, change: TagChange) -> bool:
+        return self._groups[key].tags_pending
+
+    def preflight(self, key: str, operation: Operation) -> Blocker | Prepared:
+        return prepare(self._inventory, self._groups[key], operation)
+
+    @contextmanager
+    def writing(self, records: Records, before_call: Callable[[], None]) -> Iterator["GcpPass"]:
+        self.shared = records.shared
+        self._restores = {key: record.restore for key, record in records.groups.items()}
+        with self._inventory.google.guarded(before_call):
+            yield self
+
+    def advance(self, key: str, operation: Operation) -> Raw:
+        group = self._as_stored(key)
+        announce(self._store, group, restore_of(group.restore))
+        return pack(rolling.advance(self._inventory, group, operation))
+
+    def stop(self, key: str, operation: Operation) -> None:
+        rolling.stop(self._inventory, self._as_stored(key), operation)
+
+    def clean_up(self, key: str, busy: Collection[str], pin: Image | None) -> Raw:
+        others = (restore_of(packed) for other, packed in self._restores.items() if other != key)
+        spared = {path for restore in others for path in needed(restore)}
+        self._restores[key] = pack(clean_up(self._inventory, self._store, self._as_stored(key), spared, pin))
+        return self._restores[key]
+
+    def _as_stored(self, key: str) -> GcpGroup:
+        return replace(self._groups[key], restore=self._restores[key])

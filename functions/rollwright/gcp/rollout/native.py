@@ -1,0 +1,33 @@
+"""A group together with Compute Engine's own description of it."""
+
+from dataclasses import dataclass
+
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.migs import Manager
+from rollwright.gcp.rollout.templates.read import Template
+from rollwright.gcp.rollout.vms import Vm, read_vms
+from rollwright.model.groups import Group
+
+
+@dataclass(slots=True)
+class Native:
+    manager: Manager
+    template: Template
+    vms: list[Vm] | None
+    """Set once they have been read closely."""
+    wants_pin: bool
+
+    def read_vms(self, inventory: Inventory) -> list[Vm]:
+        if self.vms is None:
+            self.vms = read_vms(inventory, self.manager)
+        return self.vms
+
+
+class GcpGroup(Group, frozen=True, kw_only=True):
+    native: Native
+
+
+def as_gcp(group: Group) -> GcpGroup:
+    """For a group that came from this adapter, and has not been made plain."""
+    assert isinstance(group, GcpGroup)
+    return group

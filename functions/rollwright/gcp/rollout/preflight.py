@@ -1,0 +1,127 @@
+"""Whether a group can take a rolling update, and which template and update policy that gets."""
+
+from rollwright.gcp.rollout.groups import STATEFUL_BOOT, own_version
+from rollwright.gcp.rollout.images import is_family
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.native import GcpGroup, Native
+from rollwright.gcp.rollout.restore import BorrowedPolicy, Restore, restore_of
+from rollwright.gcp.rollout.templates.clones import clone_for, over_quota
+from rollwright.gcp.rollout.templates.read import Template
+from rollwright.gcp.rollout.updates.pacing import min_ready_for
+from rollwright.gcp.rollout.updates.policy import policy_for
+from rollwright.gcp.rollout.updates.rollback import earlier_template, note_staged, spare_the_rest
+from rollwright.gcp.rollout.updates.rolling import is_ours
+from rollwright.gcp.rollout.updates.tokens import UpdateToken
+from rollwright.model.evidence import Prepared
+from rollwright.model.images import Image
+from rollwright.model.opaque import pack
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.reasons import Blocker, Reason
+from rollwright.policy.gcp import Disruption
+from rollwright.policy.model import OnTags
+
+
+def prepare(inventory: Inventory, group: GcpGroup, operation: Operation) -> Blocker | Prepared:
+    restore = restore_of(group.restore)
+    if isinstance(update := _plan(inventory, group, operation, restore), Blocker):
+        return update
+    update.min_ready = min_ready_for(inventory, group.native, restore, operation.kind, update)
+    update.moves = not is_ours(inventory, group.native.manager, update)
+    # It must be stored with the operation: the next survey takes the group's labels from its own template.
+    restore.version = update.version or restore.version
+    return Prepared(pack(update), pack(restore))
+
+
+def _plan(
+    inventory: Inventory, group: GcpGroup, operation: Operation, restore: Restore
+) -> Blocker | UpdateToken:
+    native = group.native
+    manager, template = native.manager, native.template
+    if group.tags_pending and not group.settings.on_tags and operation.kind is not Kind.ROLL_BACK:
+        return Blocker(
+            Reason.PENDING_CHANGES,
+            "Its all-instances configuration has a change that an update would apply too. "
+            "Apply it yourself, or set rollwright-on-tags.",
+        )
+    own = restore.update_policy.own if restore.update_policy else manager.policy
+    policy = policy_for(manager, own, group.settings.mig, *_actions(group, operation))
+    if isinstance(policy, Blocker):
+        return policy
+    name = own_version(inventory, manager, restore)[1]
+    update = UpdateToken(manager.number, template.path, template.path, name, BorrowedPolicy(own, policy))
+    if operation.kind is Kind.RETAG:
+        return _would_replace(inventory, native) or update
+    if operation.kind is Kind.REFRESH and not (group.settings.channel and is_family(template.image)):
+        return update
+    if any(template.boot_device in vm.preserved for vm in native.read_vms(inventory)):
+        return STATEFUL_BOOT
+    return _aim(inventory, group, operation, restore, update)
+
+
+def _image(operation: Operation) -> Image:
+    return next(iter(operation.images.values()))
+
+
+def _actions(group: GcpGroup, operation: Operation) -> tuple[Disruption, Disruption]:
+    """Compute Engine does the first to each outdated VM, and more where the change needs it."""
+    settings = group.settings
+    if operation.kind is Kind.RETAG:
+        return Disruption.REFRESH, Disruption.REFRESH
+    if settings.on_tags is OnTags.REFRESH and group.tags_pending:
+        return Disruption.REPLACE, Disruption.REPLACE
+    # A label that is edited while an image rolls must not replace the new VMs a second time.
+    gentle = settings.on_tags is OnTags.RETAG and operation.kind is not Kind.REFRESH
+    least = settings.mig.minimal_action or (Disruption.REFRESH if gentle else Disruption.REPLACE)
+    return least, Disruption.REPLACE
+
+
+def _would_replace(inventory: Inventory, native: Native) -> Blocker | None:
+    """Compute Engine applies labels only together with the group's template."""
+    launched = native.template.content, native.template.image
+    theirs = [vm.template for vm in native.read_vms(inventory)]
+    if behind := sum(not template or (template.content, template.image) != launched for template in theirs):
+        return Blocker(
+            Reason.PENDING_CHANGES,
+            f"{behind} of its VMs are on an older template, so they cannot be retagged in place. "
+            "Update them, or set rollwright-on-drift.",
+        )
+    return None
+
+
+def _aim(
+    inventory: Inventory, group: GcpGroup, operation: Operation, restore: Restore, update: UpdateToken
+) -> Blocker | UpdateToken:
+    """Choose the template that launches the operation's image."""
+    native = group.native
+    image, template, disk_type = _image(operation), native.template, ""
+    if not inventory.library.is_usable(image.id):
+        reason = Reason.NO_WAY_BACK if operation.kind is Kind.ROLL_BACK else Reason.DOES_NOT_FIT
+        return Blocker(
+            reason, f"{image.label} is deleted or obsolete. Publish a newer image, or pin the group to one."
+        )
+    if operation.kind is Kind.ROLL_BACK:
+        template = earlier_template(inventory, native, restore, image) or template
+    elif operation.kind is Kind.ROLL:
+        disk_type = str(group.settings.mig.disk_type or "")
+        update.ran = note_staged(inventory, native, image, group.launches[0])
+    if problem := misfit(inventory, template, group.launches[0], image):
+        return Blocker(Reason.DOES_NOT_FIT, problem)
+    update.target = template.path
+    if template.image != image.id or disk_type:
+        update.clones = [clone_for(inventory, template.path, image.id, native.read_vms(inventory), disk_type)]
+        update.target = update.clones[0].path
+    if operation.kind is Kind.ROLL_BACK:
+        spare_the_rest(inventory, native, operation, restore, update, template, image)
+    return over_quota(inventory, update.clones) or update
+
+
+def misfit(inventory: Inventory, template: Template, old: Image, new: Image) -> str:
+    was, now = (inventory.library.raw(image.id) or {} for image in (old, new))
+    if 0 < template.boot_size < (size := int(now.get("diskSizeGb", 0))):
+        return (
+            f"{new.label} needs {size} GB, and the template's boot disk has {template.boot_size}. Enlarge it."
+        )
+    had, has = ({feature["type"] for feature in raw.get("guestOsFeatures", ())} for raw in (was, now))
+    if lost := (had - has).intersection(template.needs):
+        return f"{new.label} lacks {' and '.join(sorted(lost))}, which the template needs. Rebuild it."
+    return ""

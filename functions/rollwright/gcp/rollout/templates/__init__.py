@@ -1,0 +1,1 @@
+"""Instance templates: reading them, and making and pruning clones."""

@@ -1,0 +1,156 @@
+"""Instance templates: what they launch, and copies of them that lose nothing."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rollwright.gcp.api import LINK, Json
+from rollwright.gcp.rollout.images import is_family
+from rollwright.normalize.digest import digest
+from rollwright.normalize.google import resource_name, resource_path
+
+_OWN_SUFFIX = re.compile(r"-rw-[0-9a-f]{16}$")
+_STEM_LENGTH = 63 - len("-rw-") - 16
+_BETA_LINK = "https://www.googleapis.com/compute/beta/"
+# With `sourceInstance`, Compute Engine would build the copy from that VM as it is today.
+_NOT_COPIED = (
+    "id",
+    "kind",
+    "name",
+    "selfLink",
+    "creationTimestamp",
+    "region",
+    "sourceInstance",
+    "sourceInstanceParams",
+)
+_DISK_OUTPUTS = ("index", "kind", "licenses", "architecture")
+_ARM_MACHINE = re.compile(r"([a-z]\d+a|a4x)-")
+
+
+@dataclass(frozen=True, slots=True)
+class Template:
+    """Only what decisions need, so that a fleet's startup scripts are not all held in memory."""
+
+    path: str
+    labels: dict[str, str]
+    image: str
+    """The boot disk's image or family. Compute Engine clears it when the image is deleted."""
+    from_image: bool
+    """False if the boot disk comes from a snapshot, or exists already."""
+    content: str
+    """A digest of everything else that it launches."""
+    architecture: str
+    boot_device: str
+    boot_size: int
+    needs: tuple[str, ...]
+    """The guest OS features that its settings rely on."""
+
+    @property
+    def is_pinned(self) -> bool:
+        """It names one image, which still exists."""
+        return bool(self.image) and not is_family(self.image)
+
+
+def template_of(raw: Json) -> Template:
+    path, properties = resource_path(raw["selfLink"]), raw["properties"]
+    boot = _boot_disk(properties)
+    params = boot.get("initializeParams", {})
+    image = resource_path(params.get("sourceImage", ""))
+    if image and not image.startswith("projects/"):
+        project = image.partition("/global/")[0] if "/global/" in image else path.split("/")[1]
+        image = f"projects/{project}/global/images/{image.rpartition('global/images/')[2]}"
+    features = {
+        "UEFI_COMPATIBLE": any(properties.get("shieldedInstanceConfig", {}).values()),
+        "SEV_CAPABLE": properties.get("confidentialInstanceConfig", {}).get("enableConfidentialCompute"),
+        "GVNIC": any(nic.get("nicType") == "GVNIC" for nic in properties.get("networkInterfaces", ())),
+    }
+    return Template(
+        path=path,
+        labels=properties.get("labels", {}),
+        image=image,
+        from_image="source" not in boot and "sourceSnapshot" not in params,
+        content=digest(_content(properties)),
+        architecture="arm64" if _ARM_MACHINE.match(properties.get("machineType", "")) else "x86_64",
+        boot_device=boot.get("deviceName", "persistent-disk-0"),
+        boot_size=int(params.get("diskSizeGb", 0)),
+        needs=tuple(feature for feature, needed in features.items() if needed),
+    )
+
+
+def clone(raw: Json, image: str, disk_type: str = "") -> Json:
+    """The body that creates the same template with another boot image. It lacks only a name."""
+    document: Json = _writable({key: value for key, value in raw.items() if key not in _NOT_COPIED})
+    properties = document["properties"]
+    properties["disks"] = [_without(disk, *_DISK_OUTPUTS) for disk in properties["disks"]]
+    params = _boot_disk(properties).setdefault("initializeParams", {})
+    params["sourceImage"] = LINK + image
+    if disk_type:
+        params["diskType"] = disk_type
+    return document
+
+
+def clone_path(source: str, document: Json, image_number: str) -> str:
+    """Named for its content, so that a repeat and the groups that share a template all get one clone."""
+    return f"{stem(source)}-rw-{digest([document, image_number])}"
+
+
+def stem(path: str) -> str:
+    """What the paths of a template's clones begin with."""
+    collection, _, name = path.rpartition("/")
+    return f"{collection}/{_OWN_SUFFIX.sub('', name)[:_STEM_LENGTH]}"
+
+
+def is_clone(path: str) -> bool:
+    return bool(_OWN_SUFFIX.search(path))
+
+
+def _boot_disk(properties: Json) -> Json:
+    disks: list[Json] = properties.get("disks") or [{}]
+    return next((disk for disk in disks if disk.get("boot")), disks[0])
+
+
+def _without(node: Json, *keys: str) -> Json:
+    return {key: value for key, value in node.items() if key not in keys}
+
+
+def _writable(node: Any, key: str = "") -> Any:
+    if key in ("metadata", "partnerMetadata", "description"):
+        return node
+    if isinstance(node, dict):
+        return {name: _writable(value, name) for name, value in node.items()}
+    if isinstance(node, list):
+        return [_writable(item) for item in node]
+    if key == "kmsKeyName":
+        # A key reads back with its version, which a request may not name.
+        return node.partition("/cryptoKeyVersions/")[0]
+    if isinstance(node, str) and node.startswith(_BETA_LINK):
+        return LINK + node.removeprefix(_BETA_LINK)
+    return node
+
+
+def _content(properties: Json) -> Json:
+    """Equal for two templates that launch the same VM, apart from its image and Rollwright's labels."""
+    boot = _boot_disk(properties)
+    disks = [
+        _without(disk, *_DISK_OUTPUTS)
+        | {
+            "initializeParams": _without(
+                disk.get("initializeParams", {}), "sourceImage" if disk is boot else ""
+            )
+        }
+        for disk in properties.get("disks", ())
+    ]
+    return _without(properties, "description") | {
+        "disks": _writable(disks),
+        "labels": {k: v for k, v in properties.get("labels", {}).items() if not k.startswith("rollwright-")},
+        "metadata": {i["key"]: i.get("value", "") for i in properties.get("metadata", {}).get("items", ())},
+        "tags": sorted(properties.get("tags", {}).get("items", ())),
+        "serviceAccounts": [
+            account | {"scopes": sorted(account.get("scopes", ()))}
+            for account in properties.get("serviceAccounts", ())
+        ],
+        "networkInterfaces": [
+            nic | {key: resource_name(nic[key]) for key in ("network", "subnetwork") if key in nic}
+            for nic in properties.get("networkInterfaces", ())
+        ],
+    }

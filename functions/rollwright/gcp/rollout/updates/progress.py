@@ -1,0 +1,88 @@
+"""How far a rolling update has come, and what has gone wrong with its new VMs."""
+
+from datetime import datetime, timedelta
+
+from rollwright.gcp.rollout.health import examine
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.migs import Manager
+from rollwright.gcp.rollout.native import GcpGroup
+from rollwright.gcp.rollout.updates.rolling import is_ours
+from rollwright.gcp.rollout.updates.selective import still_to_leave
+from rollwright.gcp.rollout.updates.tokens import UpdateToken
+from rollwright.gcp.rollout.vms import Vm
+from rollwright.model.health import GroupHealth
+from rollwright.model.images import releases_of
+from rollwright.model.opaque import NOTHING
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
+
+_STATUS_LAGS = timedelta(seconds=30)
+"""For this long after a patch, the group's status may still describe the version before."""
+_SHORTAGES = ("RESOURCE_POOL_EXHAUSTED", "QUOTA_EXCEEDED", "RATE_EXCEEDED", "INTERNAL_ERROR")
+
+
+def observe(
+    inventory: Inventory, group: GcpGroup, operation: Operation, update: UpdateToken, new: list[Vm]
+) -> UpdateStatus:
+    """`new` are the VMs on the group's version. The caller adds the token."""
+    assert update.started
+    manager = group.native.manager
+    if not is_ours(inventory, manager, update) and _launched(inventory, group) != releases_of(
+        operation.images
+    ):
+        return _stopped_by_other(group, "Someone gave the group another template.")
+    if update.selective:
+        arrived = not still_to_leave(inventory, update, group.native.read_vms(inventory))
+    else:
+        arrived = manager.applied and len(new) == len(group.instances)
+        if not manager.proactive and not arrived:
+            return _stopped_by_other(group, "Someone stopped the update.")
+    arrived = arrived and (not new or inventory.google.now() - update.started >= _STATUS_LAGS)
+    state = UpdateState.ENDED if arrived else UpdateState.RUNNING
+    if operation.kind is Kind.RETAG:
+        return UpdateStatus(state, group, NOTHING, schedule=update.schedule)
+    if arrived and (not manager.stable or any(vm.is_coming_up for vm in new)):
+        state = UpdateState.SETTLING
+    return UpdateStatus(
+        state,
+        group,
+        NOTHING,
+        problems=_launch_errors(inventory, manager, update.started, new),
+        new_instances=_health_of(inventory, manager, update, new),
+        schedule=update.schedule,
+    )
+
+
+def _stopped_by_other(group: GcpGroup, words: str) -> UpdateStatus:
+    return UpdateStatus(UpdateState.ENDED, group, NOTHING, problems=(Problem(Cause.STOPPED_BY_OTHER, words),))
+
+
+def _launched(inventory: Inventory, group: GcpGroup) -> set[str]:
+    """By the main version, and by a canary."""
+    canaries = (inventory.template(path).image for path, _ in group.native.manager.versions[1:])
+    releases = (image and inventory.library.image(image).release for image in canaries)
+    return {*releases, *(image.release for image in group.launches)}
+
+
+def _health_of(inventory: Inventory, manager: Manager, update: UpdateToken, new: list[Vm]) -> GroupHealth:
+    assert update.started
+    if update.selective or update.update_policy.lent["replacementMethod"] == "RECREATE":
+        # A VM keeps its name, so an earlier repair under that name may have been of the old image.
+        elapsed = int((inventory.google.now() - update.started).total_seconds())
+        update.arrived |= {vm.name: update.arrived.get(vm.name, elapsed) for vm in new}
+    since = {vm.name: update.started + timedelta(seconds=update.arrived.get(vm.name, 0)) for vm in new}
+    return examine(inventory, manager, new, even_healthy=True, repairs_from=since, own_template=update.target)
+
+
+def _launch_errors(
+    inventory: Inventory, manager: Manager, started: datetime, new: list[Vm]
+) -> tuple[Problem, ...]:
+    """Why the VMs that have not been created have not."""
+    waiting, problems = {vm.name for vm in new if vm.uncreated}, []
+    for entry in inventory.google.listed(f"{manager.path}/listErrors") if waiting else ():
+        moment, error = datetime.fromisoformat(entry["timestamp"]), entry.get("error", {})
+        vm, code = entry.get("instanceActionDetails", {}).get("instance", ""), error.get("code", "")
+        if vm.rpartition("/")[2] in waiting and moment >= started:
+            cause = Cause.SHORTAGE if any(word in code for word in _SHORTAGES) else Cause.CANNOT_LAUNCH
+            problems.append(Problem(cause, f"{code}: {error.get('message', '')}", moment))
+    return tuple(problems)

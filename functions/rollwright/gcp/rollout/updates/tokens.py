@@ -1,0 +1,45 @@
+"""What an operation stores, to recognise its rolling update again."""
+
+from datetime import datetime
+
+from msgspec import Struct, field
+
+from rollwright.gcp.api import Json
+from rollwright.gcp.rollout.restore import BorrowedMinReady, BorrowedPolicy, BorrowedVersion, Clone, Ran
+from rollwright.model.opaque import unpack
+from rollwright.model.operations import Operation
+from rollwright.model.updates import Schedule
+
+
+class UpdateToken(Struct, omit_defaults=True):
+    number: str
+    before: str
+    target: str
+    version_name: str
+    update_policy: BorrowedPolicy
+    clones: list[Clone] = []
+    min_ready: BorrowedMinReady | None = None
+    moves: bool = False
+    """Its first patch changes the group's version."""
+    ran: Ran | None = None
+    version: BorrowedVersion | None = None
+    leaving: list[str] = []
+    """The releases that a rollback takes off the group."""
+    selective: bool = False
+    """The group stays opportunistic, and each step names VMs to recreate."""
+    batch: list[str] = []
+    """Those for the next step."""
+    unfinished: str = field(default="", name="operation")
+    """A Compute Engine operation that a step began, and did not see the end of."""
+    started: datetime | None = None
+    schedule: Schedule | None = None
+    arrived: dict[str, int] = {}
+    """When each VM was first seen on the target, if VMs keep their names. Seconds after the start."""
+
+    @property
+    def limits(self) -> Json:
+        return self.update_policy.lent | ({"maxSurge": {"fixed": 0}} if self.selective else {})
+
+
+def token_of(operation: Operation) -> UpdateToken:
+    return unpack(operation.token, UpdateToken)

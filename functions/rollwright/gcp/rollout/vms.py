@@ -1,0 +1,118 @@
+"""One group's VMs, read closely: what each one runs, and which checks it does not pass."""
+
+from datetime import datetime, timedelta
+from typing import NamedTuple
+
+from rollwright.gcp.api import Json
+from rollwright.gcp.rollout.balancers import rejections
+from rollwright.gcp.rollout.inventory import Inventory
+from rollwright.gcp.rollout.migs import Manager
+from rollwright.gcp.rollout.templates.read import Template
+from rollwright.model.groups import InstanceState
+from rollwright.model.health import Result, Signal
+from rollwright.normalize.google import resource_name, resource_path
+
+_WARM_UP_SECONDS = 300
+
+
+class Vm(NamedTuple):
+    path: str
+    template: Template | None
+    """The one that it is meant to have, and may still be on its way to. None if that was deleted."""
+    version_name: str
+    image: str | None
+    """Of its boot disk. Empty if that image has been deleted, and None if it has no disk yet."""
+    state: InstanceState
+    signals: tuple[Signal, ...]
+    uncreated: bool
+    preserved: tuple[str, ...]
+    created: datetime | None
+    warm: bool
+    """It is past its warm-up."""
+    tried: bool
+    """It is past its warm-up and would count as healthy, were it not for `minReadySec`."""
+
+    @property
+    def is_coming_up(self) -> bool:
+        """It does not serve, and is on its way or still has its warm-up."""
+        in_warm_up = not self.warm and any(signal.allowed for signal in self.signals)
+        return self.state is InstanceState.STARTING or (in_warm_up and self.state is InstanceState.UNHEALTHY)
+
+    @property
+    def name(self) -> str:
+        return resource_name(self.path)
+
+
+def warm_up(manager: Manager) -> timedelta:
+    return timedelta(seconds=max(manager.initial_delay, _WARM_UP_SECONDS))
+
+
+def batch_time(manager: Manager, ready_seconds: int | None) -> timedelta:
+    """How long the group's settings have the new VMs of one batch warm up."""
+    return warm_up(manager) + timedelta(seconds=ready_seconds or 0)
+
+
+def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
+    google = inventory.google
+    listed = google.listed(f"{manager.path}/listManagedInstances", "managedInstances", "POST")
+    staying = {
+        # A regional group picks the zone, and with it the URL, only when it creates the VM.
+        resource_path(raw.get("instance") or raw["name"]): raw
+        for raw in listed
+        if raw.get("currentAction") not in ("DELETING", "ABANDONING")
+    }
+    if not staying:
+        return []
+    disks = inventory.disks_of(manager, staying)
+    running = (
+        path for path, raw in staying.items() if raw.get("instanceStatus") == "RUNNING" and path in disks
+    )
+    rejected = rejections(inventory, manager, sorted(running, key=lambda vm: disks[vm].created, reverse=True))
+    vms = []
+    for path, raw in staying.items():
+        disk = disks.get(path)
+        warm = disk is not None and google.now() - disk.created >= warm_up(manager)
+        state, signals = _condition(raw, path, rejected.get(path, ""), warm_up(manager))
+        version = raw.get("version", {})
+        named, name = version.get("instanceTemplate", ""), version.get("name", "")
+        if not named and manager.reached:
+            named, name = manager.versions[0]
+        template = inventory.find_template(resource_path(named)) if named else None
+        uncreated = not raw.get("instanceStatus") or bool(raw.get("lastAttempt", {}).get("errors"))
+        preserved = tuple(raw.get("preservedStateFromConfig", {}).get("disks", ()))
+        image, created = disk or (None, None)
+        unhurried = raw | {"currentAction": "NONE"} if raw.get("currentAction") == "VERIFYING" else raw
+        tried = (
+            warm
+            and _condition(unhurried, path, rejected.get(path, ""), warm_up(manager))[0]
+            is InstanceState.HEALTHY
+        )
+        vms.append(
+            Vm(path, template, name, image, state, signals, uncreated, preserved, created, warm, tried)
+        )
+    return vms
+
+
+def _condition(
+    raw: Json, path: str, rejected_by: str, allowed: timedelta
+) -> tuple[InstanceState, tuple[Signal, ...]]:
+    action, status = raw.get("currentAction"), raw.get("instanceStatus")
+
+    def failing(words: str, allowed: timedelta) -> tuple[InstanceState, tuple[Signal, ...]]:
+        return InstanceState.UNHEALTHY, (Signal(Result.FAILING, allowed, f"{resource_name(path)} {words}."),)
+
+    if raw.get("targetStatus") in ("STOPPED", "SUSPENDED"):
+        return InstanceState.RESERVE, ()
+    if status in ("TERMINATED", "STOPPED", "SUSPENDED") and action == "NONE":
+        return failing(f"is {status}", timedelta())
+    if status != "RUNNING" or action not in ("NONE", "VERIFYING", "REFRESHING"):
+        return InstanceState.STARTING, ()
+    states = {each.get("detailedHealthState") for each in raw.get("instanceHealth", ())}
+    if failed := states & {"UNHEALTHY", "TIMEOUT"}:
+        # A VM that the group has finished verifying has had its time.
+        return failing(f"is {min(failed)} in its health check", timedelta() if action == "NONE" else allowed)
+    if rejected_by:
+        return failing(f"is unhealthy in {rejected_by}", allowed)
+    return InstanceState.STARTING if action == "VERIFYING" or states - {
+        "HEALTHY"
+    } else InstanceState.HEALTHY, ()

@@ -1,0 +1,119 @@
+"""The control record: everything that two invocations must agree on before either acts."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+from rollwright.model.events import Event
+from rollwright.model.phases import GroupState, Stall
+from rollwright.model.records import Records
+from rollwright.notices.notice import Notice
+
+EVERYTHING = "*"
+
+
+def channel_subject(channel: str) -> str:
+    return f"channel:{channel}"
+
+
+class Quarantine(Struct, frozen=True, omit_defaults=True):
+    name: str
+    channel: str
+    since: datetime
+    detail: str
+
+
+class Pause(Struct, frozen=True, omit_defaults=True):
+    since: datetime
+    by: str = ""
+    reason: str = ""
+    every_cloud: bool = False
+    """One `pause` stopped every cloud, so one `resume` may lift it on them all."""
+
+    def __str__(self) -> str:
+        who, why = f" by {self.by}" * bool(self.by), f" ({self.reason})" * bool(self.reason)
+        return f"on {self.since:%Y-%m-%d at %H:%M} UTC{who}{why}{', for every cloud' * self.every_cloud}"
+
+
+class Stage(StrEnum):
+    WAITING = "waiting"
+    APPROVAL = "needs-approval"
+    BLOCKED = "blocked"
+    CANARY = "canary"
+    ROLLING = "rolling"
+    SOAKING = "soaking"
+    DONE = "done"
+
+
+class Wave(Struct, omit_defaults=True):
+    """One wave of one track, and the one release that it works on."""
+
+    release: str = ""
+    since: datetime | None = None
+    stage: Stage = Stage.WAITING
+    canary: str = ""
+    started: bool = False
+    proven: bool = False
+    approved: bool = False
+    asked: tuple[Stage, ...] = ()
+    """The stages that people were told of."""
+    failed: tuple[str, ...] = ()
+    """The groups in which the release has failed."""
+    promoted: tuple[str, ...] = ()
+    """Oldest first."""
+
+    @property
+    def done(self) -> bool:
+        return bool(self.promoted) and self.promoted[-1] == self.release
+
+
+class Track(Struct, omit_defaults=True):
+    """One architecture of one channel."""
+
+    waves: dict[str, Wave] = {}
+    """By number."""
+    announced: tuple[str, ...] = ()
+    """Releases whose rollout has started and not finished."""
+
+
+class Lease(Struct, frozen=True, omit_defaults=True):
+    holder: str
+    until: datetime
+    dead_by: datetime | None = None
+    """When the holder's invocation times out."""
+
+
+class Control(Struct, omit_defaults=True):
+    lease: Lease | None = None
+    again: bool = False
+    """Another invocation came while the lease was held. The holder makes way, and looks once more."""
+    groups: dict[str, GroupState] = {}
+    tracks: dict[str, Track] = {}
+    quarantine: dict[str, Quarantine] = {}
+    """By release. Only `retry` takes an entry out."""
+    pauses: dict[str, Pause] = {}
+    """By subject: everything, a channel or a group's key."""
+    pins: dict[str, dict[str, str]] = {}
+    """By subject: a release for each architecture."""
+    outages: dict[str, Stall] = {}
+    """The scopes that cannot be read."""
+    scopes: list[str] = []
+    """The scopes that have been read at least once."""
+    commands: dict[str, datetime] = {}
+    """When each recent command took effect, by its id, so that one delivered twice acts once."""
+    policy: str = ""
+    """A digest of the policy that is stored for the CLI."""
+    outbox: list[Notice] = []
+    """Notices that have yet to be sent, oldest first."""
+    overflow: list[str] = []
+    """The pages of still older notices that have yet to be sent, oldest first."""
+    claimed: dict[str, datetime] = {}
+    """Notices and pages that a holder whose lease has lapsed may have sent, and when that holder is dead."""
+    journal: list[Event] = []
+    """Events that have not reached the history yet."""
+
+
+class State(Struct, frozen=True):
+    control: Control
+    records: Records

@@ -1,0 +1,72 @@
+"""One change to one group, and how it can fail."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Raw, Struct
+
+from rollwright.model.images import Images, releases_of
+from rollwright.model.opaque import NOTHING
+
+
+class Kind(StrEnum):
+    ROLL = "roll"
+    ROLL_BACK = "roll-back"
+    REFRESH = "refresh"
+    RETAG = "retag"
+
+    @property
+    def changes_image(self) -> bool:
+        return self in (Kind.ROLL, Kind.ROLL_BACK)
+
+
+class TagChange(Struct, frozen=True, omit_defaults=True):
+    wanted: dict[str, str] = {}
+    removed: dict[str, list[str]] = {}
+    """For each removed key, digests of the values that came from the group. Other values are not ours."""
+
+
+class Operation(Struct, frozen=True, omit_defaults=True):
+    """The intent to change one group. It is stored before anything is done, and until the result is known."""
+
+    id: str
+    kind: Kind
+    reason: str
+    created: datetime
+    images: Images
+    """What the instances run when it is done."""
+    before: Images = {}
+    tags: TagChange | None = None
+    """Set if every instance needs the change, even one that matches the group's template."""
+    applies: str = ""
+    """For a refresh or a retag: the group's fingerprint when it began. Empty if that is not known."""
+    token: Raw = NOTHING
+    """The adapter's own: how to recognise the update in the cloud, and how far it has come."""
+
+    @property
+    def releases(self) -> list[str]:
+        """The releases that it brings to the group."""
+        kept = releases_of(self.before)
+        brought = [image.release for image in self.images.values() if image.release not in kept]
+        return brought or [image.release for image in self.images.values()]
+
+
+class Blame(StrEnum):
+    IMAGE = "image"
+    GROUP = "group"
+    PERSON = "person"
+
+
+class Failure(Struct, frozen=True):
+    blame: Blame
+    detail: str
+
+
+class Refusal(Struct, frozen=True, omit_defaults=True):
+    """The cloud refused a write, and not for a passing fault such as throttling."""
+
+    words: str
+    since: datetime | None = None
+    """Set if someone else's update is the cause: when that update began."""
+    told: bool = False
+    """People have had a notice about it."""

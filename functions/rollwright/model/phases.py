@@ -1,0 +1,172 @@
+"""Where a group is in its life, and what holds it. docs/architecture.md has the same table as MOVES."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from rollwright.model.operations import Failure, Operation, Refusal
+
+
+class _Phase(Struct, frozen=True, omit_defaults=True, tag=str.lower, tag_field="phase"):
+    pass
+
+
+class Idle(_Phase, frozen=True):
+    pass
+
+
+class Soak(_Phase, frozen=True):
+    """The group's health is watched, to prove the releases that its instances run."""
+
+    releases: tuple[str, ...]
+    since: datetime
+    rolled: tuple[str, ...] = ()
+    """The releases that Rollwright has just put there. It found the others there already."""
+
+
+class Soaking(Soak, frozen=True):
+    pass
+
+
+class Soaked(Soak, frozen=True):
+    confirmed: tuple[str, ...] = ()
+    """The releases on which it was still healthy when nothing else kept their wave from promoting."""
+
+
+class Active(_Phase, frozen=True, kw_only=True):
+    """An operation is stored, and its result is not known yet."""
+
+    operation: Operation
+    interrupted: Soaking | Soaked | None = None
+    """The soak that goes on afterwards, if the operation replaces no instance."""
+    missing_since: datetime | None = None
+    """Since when the cloud has shown no sign of the update."""
+    refused: Refusal | None = None
+    """The cloud's answer to the last step, if it refused it."""
+    since: datetime
+    """When the phase began, or when the update was last noted to make progress."""
+    percent: int = 0
+    """How far the update had come at that time."""
+    told: bool = False
+    """People have had a notice that it makes no progress."""
+
+
+class Starting(Active, frozen=True, kw_only=True):
+    pass
+
+
+class Updating(Active, frozen=True, kw_only=True):
+    pass
+
+
+class Verifying(Active, frozen=True, kw_only=True):
+    pass
+
+
+class Stopping(Active, frozen=True, kw_only=True):
+    failure: Failure
+    sent: bool = False
+    """The cloud has accepted the request to stop."""
+
+
+Phase = Idle | Starting | Updating | Verifying | Stopping | Soaking | Soaked
+IDLE = Idle()
+
+_SOAK_GOES_ON = "The operation had interrupted a soak, and replaced no instance"
+_BACK_TO_THE_SOAK: dict[type[Phase], str] = {Soaking: _SOAK_GOES_ON, Soaked: _SOAK_GOES_ON}
+_ADMITTED = "A proposal passes its gates"
+
+MOVES: dict[type[Phase], dict[type[Phase], str]] = {
+    Idle: {
+        Starting: _ADMITTED,
+        Soaking: "It runs its wave's image already, and is chosen to prove it",
+    },
+    Starting: {
+        Updating: "The update shows in the cloud",
+        Stopping: "The cloud refused a step that may have had an effect, or an operator rolls the image back",
+        Idle: "The start was refused or never sent, or two looks a minute apart find no update",
+        **_BACK_TO_THE_SOAK,
+    },
+    Updating: {
+        Verifying: "The cloud says that the update has ended",
+        Stopping: "The update fails or is overdue, or an operator rolls the image back",
+        Idle: "The cloud gave the update up, it has vanished, or it is called off between two steps",
+        **_BACK_TO_THE_SOAK,
+    },
+    Verifying: {
+        Soaking: "Healthy instances run the image that was rolled, or a retag is over and a soak goes on",
+        Soaked: _SOAK_GOES_ON,
+        Stopping: "The update runs again and fails, or an operator rolls the image back",
+        Idle: "Any other operation is verified, the instances fail, or someone changed the image again",
+    },
+    Stopping: {Idle: "The cloud is doing nothing more", **_BACK_TO_THE_SOAK},
+    Soaking: {
+        Soaked: "Its time is up and its instances serve",
+        Starting: _ADMITTED,
+        Idle: "It fails, or its health can no longer prove the image",
+    },
+    Soaked: {
+        Idle: "Its wave promotes the image, it fails, or its health can no longer prove the image",
+        Starting: _ADMITTED,
+        Soaking: "It is chosen to prove the image anew",
+    },
+}
+"""From each phase, the phases that can follow and what leads there. No other move is allowed."""
+
+
+class AvoidReleases(Struct, frozen=True, omit_defaults=True, tag="avoid-releases", tag_field="hold"):
+    """Keeps a group off some releases, and off anything older, until a newer one is due."""
+
+    reason: str
+    detail: str
+    releases: tuple[str, ...]
+    ranks: dict[str, datetime]
+    """By architecture. A release above this rank lifts the hold."""
+    must_leave: bool = False
+    """The group still has one of the releases, and is to go back."""
+    lifted: bool = False
+    """A newer release is due. The hold stays until the group has it, in case that one is stopped first."""
+
+
+class UntilSettingsChange(
+    Struct, frozen=True, omit_defaults=True, tag="until-settings-change", tag_field="hold"
+):
+    """Keeps a failed refresh or retag from being tried again as it was."""
+
+    reason: str
+    detail: str
+    fingerprint: str = ""
+    """The group's, when the operation failed. If it is not known, the next one that is seen stands for it."""
+
+
+Hold = AvoidReleases | UntilSettingsChange
+
+
+class Stall(Struct, frozen=True, omit_defaults=True):
+    """A group that is held, or a scope that cannot be read."""
+
+    since: datetime
+    told: bool = False
+    waits: bool = False
+    """It is not held, but waits for something that may never come."""
+    urgent: str = ""
+    """The reason that people were told of at once."""
+
+
+class GroupState(Struct, frozen=True, omit_defaults=True):
+    """What the control record has of one group. It has nothing of a group that is idle and untroubled."""
+
+    phase: Phase = IDLE
+    hold: Hold | None = None
+    cleanup_due: bool = False
+    """An operation has begun since the adapter last put the group's settings in order."""
+    refusal: Refusal | None = None
+    """Why the cloud will not stop its failed update, or clean up after one."""
+    stall: Stall | None = None
+    may_replace: tuple[str, ...] = ()
+    """Older releases that someone put back, and that `retry` has given leave to replace."""
+    warned_of: tuple[str, ...] = ()
+    """Quarantined releases that someone has just given it, and that people were told of."""
+
+
+AT_REST = GroupState()

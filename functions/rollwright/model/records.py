@@ -1,0 +1,56 @@
+"""What is remembered about each group. It is stored before the control record, so it is safe by itself."""
+
+from datetime import datetime
+
+from msgspec import Raw, Struct
+
+from rollwright.model.images import Images
+from rollwright.model.opaque import NOTHING
+
+
+class TagWatch(Struct, frozen=True, omit_defaults=True):
+    """The inherited tags that instances are known to have, as digests of their values."""
+
+    settled: dict[str, str]
+    passing: dict[str, list[str]] = {}
+    """Values that instances launched during an update may have caught."""
+
+
+class Sighting(Struct, frozen=True):
+    """Something about a group, and when it was first seen in this form."""
+
+    digest: str
+    since: datetime
+
+
+class GroupRecord(Struct, omit_defaults=True):
+    """The planner works on a shallow copy, so it replaces a field's value and never changes it in place."""
+
+    name: str
+    scope: str
+    channel: str = ""
+    wave: int = 1
+    stream: str = ""
+    runs: Images = {}
+    past: list[Images] = []
+    """What it ran before, oldest first."""
+    tags: TagWatch | None = None
+    unapplied: Sighting | None = None
+    """A change that has not reached the instances."""
+    reading: Sighting | None = None
+    """Its images, as last believed."""
+    missed: datetime | None = None
+    """Since when listings have lacked it."""
+    wrote: dict[str, list[str]] = {}
+    """By template, the versions that rollouts set on this group."""
+    cache: Raw = NOTHING
+    """The adapter's own, to save calls. Losing it does no harm."""
+    restore: Raw = NOTHING
+    """The adapter's own, to give settings back. It cannot be read from the cloud again."""
+
+
+class Records(Struct, frozen=True):
+    groups: dict[str, GroupRecord] = {}
+    """By the group's key."""
+    shared: dict[str, Raw] = {}
+    """Like a record's `restore`, for what concerns no single group, such as a template that several share."""

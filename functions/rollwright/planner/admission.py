@@ -1,0 +1,137 @@
+"""Offers each idle group its work, takes the proposals through their gates, and starts those that pass."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from msgspec import structs
+
+from rollwright.model.effects import Advance
+from rollwright.model.operations import Kind
+from rollwright.model.phases import Starting
+from rollwright.model.reasons import Action, Decision, Reason, hold, nothing
+from rollwright.planner import gates
+from rollwright.planner.canary import canary_order
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.holds import accept_images, contested, held, review_hold
+from rollwright.planner.pauses import pause_on
+from rollwright.planner.proposals import Proposal, Starts
+from rollwright.planner.relation import due_releases
+from rollwright.planner.triggers import TRIGGERS, Trigger
+from rollwright.planner.triggers.image import propose_roll
+from rollwright.planner.triggers.rollback import propose_rollback
+from rollwright.planner.view import ASKED, View
+
+# These keep a group off an image. They are no reason to leave its tags behind.
+_ABOUT_THE_IMAGE = (Reason.IMAGE_FAILED, Reason.ROLLED_BACK)
+
+
+def propose(view: View) -> Starts:
+    """Each idle group that has work, or is kept from it, gets a decision. No group changes its phase."""
+    kinds = [group.operation.kind for group in view.groups.values() if group.operation]
+    starts = Starts(len(kinds), sum(kind is not Kind.RETAG for kind in kinds))
+    wanting, others = list[GroupView](), list[GroupView]()
+    for group in view.groups.values():
+        group.due = due_releases(view, group)
+        if not (group.operation or group.in_doubt):
+            (wanting if group.due or group.hold or group.record.unapplied else others).append(group)
+    for group in (*sorted(wanting, key=lambda each: _place_in_line(view, each)), *others):
+        group.decision = None
+        group.decision = _decide_absent(view, group, starts) if group.absent else _decide(view, group, starts)
+    return starts
+
+
+def admit(view: View, starts: Starts) -> None:
+    for proposal in starts.admitted:
+        group, prepared = proposal.group, proposal.prepared
+        assert prepared
+        for wave in proposal.waves:
+            wave.state.started = True
+        for wave in proposal.proves:
+            wave.state.canary = group.key
+        operation = structs.replace(proposal.operation, token=prepared.token)
+        group.move(Starting(operation=operation, interrupted=group.soak, since=view.now))
+        group.effect, group.percent, group.cleanup_due = Advance(group.key, operation, is_start=True), 0, True
+        if prepared.restore is not None:
+            group.record.restore = prepared.restore
+        view.shared = view.shared | prepared.shared
+        brought = tuple(operation.releases) if operation.kind.changes_image else ()
+        view.note(operation.kind, proposal.detail, group, images=brought)
+
+
+def _place_in_line(view: View, group: GroupView) -> tuple[bool, datetime, int, tuple[object, ...]]:
+    """Rollbacks first. Then the wave that has waited longest, and within it the best canary."""
+    since = min((wave.state.since for wave in group.waves if wave.state.since), default=view.now)
+    # A group that was not read may be the better canary, but is the worse choice for a free slot.
+    unproven = any(not wave.state.proven and not wave.state.done for wave in group.waves)
+    unread = (-1 if unproven else 1) if group.absent else 0
+    return not group.must_leave, since, unread, canary_order(view, group)
+
+
+def _decide(view: View, group: GroupView, starts: Starts) -> Decision | None:
+    if not group.settings.enrolled:
+        return nothing(Reason.UP_TO_DATE, "It has opted out.")
+    if group.settings.problem:
+        return hold(Reason.BAD_TAG, group.settings.problem)
+    going_back = _try(view, group, (propose_rollback,), starts)
+    if going_back and (going_back.action is not Action.HOLD or going_back.reason is Reason.PAUSED):
+        return going_back
+    review_hold(view, group)
+    stays = (going_back or held(group)) if group.is_held else None
+    if stays and stays.reason not in _ABOUT_THE_IMAGE:
+        return stays
+    if put_back := contested(view, group):
+        return put_back
+    accept_images(view, group)
+    if paused := pause_on(view, group):
+        return stays or paused
+    return _try(view, group, TRIGGERS, starts) or stays
+
+
+def _decide_absent(view: View, group: GroupView, starts: Starts) -> Decision | None:
+    """The gates find out whether it is the turn of a group that the event was not about."""
+    if group.absent and group.absent.reason is Reason.DEFERRED and not pause_on(view, group):
+        _try(view, group, (propose_roll,), starts)
+    return group.absent
+
+
+def _try(view: View, group: GroupView, triggers: Iterable[Trigger], starts: Starts) -> Decision | None:
+    """The decision that starts a change, or else what stopped the first that the group needs."""
+    first = None
+    for trigger in triggers:
+        found = trigger(view, group)
+        decision = _through_gates(view, found, starts) if isinstance(found, Proposal) else found
+        if decision and decision.action not in (Action.WAIT, Action.HOLD):
+            return decision
+        # Later gates can see here what stopped an earlier trigger.
+        first = group.decision = first or decision
+    group.decision = None
+    return first
+
+
+def _through_gates(view: View, proposal: Proposal, starts: Starts) -> Decision:
+    operation = proposal.operation
+    for gate in gates.GATES[operation.kind]:
+        if stopped := gate(view, proposal, starts):
+            return stopped
+    for gate in gates.GATES_THAT_READ[operation.kind]:
+        if stopped := gate(view, proposal, starts):
+            _keep_its_place(proposal, stopped, starts)
+            return stopped
+    starts.reserve(proposal)
+    starts.admitted.append(proposal)
+    return Decision(Action(operation.kind), Reason(operation.reason), proposal.detail)
+
+
+def _keep_its_place(proposal: Proposal, stopped: Decision, starts: Starts) -> None:
+    """A group keeps its slot while the cloud is asked about it, so that no more are asked than can start.
+
+    Asking one by one would take a round for each group that is refused. So a group that was held last time
+    keeps no slot, and each new refusal lets one more group be asked at once.
+    """
+    was_held = proposal.group.stall is not None
+    if stopped.reason is not Reason.DEFERRED:
+        starts.turned_away += not was_held
+    elif stopped is not ASKED or not (was_held or starts.turned_away):
+        starts.reserve(proposal)
+    elif not was_held:
+        starts.turned_away -= 1

@@ -1,0 +1,27 @@
+"""When an idle group gets its own settings back."""
+
+from rollwright.model.effects import CleanUp
+from rollwright.model.reasons import Action, Reason
+from rollwright.planner.floating import image_to_pin
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.pauses import pause_on
+from rollwright.planner.view import View
+
+
+def plan_cleanup(view: View, group: GroupView) -> None:
+    if group.absent or group.in_doubt or group.operation:
+        return
+    pin = image_to_pin(group)
+    if (group.cleanup_due or group.listed.needs_cleanup or pin) and _may_clean_up(view, group):
+        group.effect = CleanUp(group.key, pin)
+
+
+def _may_clean_up(view: View, group: GroupView) -> bool:
+    if group.cleanup_due and not group.settings.enrolled:
+        return True
+    decision = group.decision
+    if group.must_leave and decision and (decision.action is Action.WAIT or decision.reason is Reason.PAUSED):
+        # Its rollback has yet to start, and needs the group as the failed update left it.
+        return False
+    # A pause starts nothing, but an operation that has ended still gives the group its own settings back.
+    return group.cleanup_due or not pause_on(view, group)

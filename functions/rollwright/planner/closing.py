@@ -1,0 +1,75 @@
+"""The end of an operation: what the group's record keeps of it, and which phase follows."""
+
+from enum import Enum, auto
+
+from rollwright.model.images import labels, releases_of
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.phases import IDLE, Active, Soaking
+from rollwright.model.updates import UpdateStatus
+from rollwright.planner.changes import settle_tags
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.view import View
+
+_DONE = {
+    Kind.ROLL: "Its instances run {images}.",
+    Kind.ROLL_BACK: "It is back on {images}.",
+    Kind.REFRESH: "Its instances were replaced.",
+    Kind.RETAG: "Its instances were retagged.",
+}
+
+
+class Conclusion(Enum):
+    DONE = auto()
+    SUPERSEDED = auto()
+    """The update succeeded, and someone changed the image again before it was verified."""
+    ABANDONED = auto()
+    """It failed, or was called off."""
+    NEVER_BEGAN = auto()
+
+
+def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion) -> None:
+    """Records are stored before the phase is, so what this does to the record may be repeated."""
+    phase = group.phase
+    assert isinstance(phase, Active)
+    operation = phase.operation
+    # An older image that someone put back after a success shows as contested, against what this notes.
+    in_effect = result in (Conclusion.DONE, Conclusion.SUPERSEDED)
+    in_effect = in_effect or releases_of(group.launches) == releases_of(operation.images)
+    for template, version in status.wrote.items():
+        earlier = [written for written in group.record.wrote[template] if written != version]
+        group.record.wrote = group.record.wrote | {template: [version] if in_effect else earlier}
+    _note(view, group, operation, result)
+    if operation.kind.changes_image:
+        group.record.runs = operation.images if in_effect else operation.before or group.record.runs
+        _keep_past(group, operation, result)
+    elif result is Conclusion.DONE and operation.tags and group.fingerprint == operation.applies:
+        settle_tags(group)
+
+    rolled = group.running.intersection(operation.releases)
+    if operation.kind is Kind.ROLL and result is Conclusion.DONE and rolled:
+        group.move(Soaking(tuple(sorted(group.running)), view.now, tuple(sorted(rolled))))
+    elif operation.kind is Kind.RETAG or result is Conclusion.NEVER_BEGAN:
+        group.move(phase.interrupted or IDLE)
+    else:
+        group.move(IDLE)
+
+
+def _note(view: View, group: GroupView, operation: Operation, result: Conclusion) -> None:
+    brought = tuple(operation.releases) if operation.kind.changes_image else ()
+    images = labels(operation.images)
+    if result is Conclusion.DONE:
+        view.note("finished", _DONE[operation.kind].format(images=images), group, images=brought)
+    elif result is Conclusion.SUPERSEDED:
+        detail = f"The update to {images} ended, but someone has given the group {labels(group.launches)}."
+        view.note("superseded", detail, group, images=brought)
+
+
+def _keep_past(group: GroupView, operation: Operation, result: Conclusion) -> None:
+    record = group.record
+    if operation.kind is Kind.ROLL_BACK:
+        if result in (Conclusion.DONE, Conclusion.SUPERSEDED) and operation.images in record.past:
+            record.past = record.past[: record.past.index(operation.images)]
+        return
+    began = result is not Conclusion.NEVER_BEGAN or group.releases.intersection(operation.releases)
+    if began and releases_of(operation.before) != releases_of(operation.images):
+        group.remember(operation.before)

@@ -1,0 +1,73 @@
+"""The decision for a group that has nothing to do: why it stays as it is."""
+
+from rollwright.model.control import channel_subject
+from rollwright.model.images import Release, labels
+from rollwright.model.reasons import Decision, Reason, nothing, wait
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.holds import remedy_for_follower
+from rollwright.planner.patience import wait_or_hold
+from rollwright.planner.relation import VersionRelation, coming_from, relation
+from rollwright.planner.releases import is_old_enough
+from rollwright.planner.soaking import soak_in_progress
+from rollwright.planner.triggers.image import caveat
+from rollwright.planner.view import View, WaveView
+from rollwright.policy.values import spoken
+
+
+def explain(view: View, group: GroupView) -> Decision:
+    listed, running, channel = group.listed, labels(group.launches), group.settings.channel
+    if decision := soak_in_progress(view, group):
+        return decision
+    if (wave := coming_from(view, group)) and wave.release:
+        return wait(Reason.EARLIER_WAVE, f"It waits for wave {wave.number} to prove {wave.release.label}.")
+    if not listed.launches and listed.blocker:
+        return wait_or_hold(listed.blocker, view.now)
+    if bad := {i.architecture: i for i in group.images if i.release in view.control.quarantine}:
+        remedy = remedy_for_follower(group) or f"To leave it, run: {view.command('rollback', group)}"
+        return nothing(Reason.QUARANTINED, f"It has {labels(bad)}, which is quarantined. {remedy}")
+    if listed.image_parameter:
+        return nothing(Reason.FOLLOWS_PARAMETER, f"It launches {running}. {caveat(group)}")
+    if group.key in view.control.pins or channel_subject(channel) in view.control.pins:
+        unpin = view.command("unpin", group if group.key in view.control.pins else channel)
+        return nothing(Reason.PINNED, f"It is pinned. To follow the channel, run: {unpin}")
+    for wave in group.waves:
+        if not wave.release:
+            return _without_image(view, wave)
+        if relation(view, group, wave.release) is VersionRelation.AHEAD:
+            detail = f"It runs or launches an image newer than its wave's, {wave.release.label}, and stays."
+            return nothing(Reason.AHEAD, detail)
+    if spared := sum(instance.image.release not in group.releases for instance in listed.instances):
+        detail = f"{spared} protected or standby instances keep an older image, as the policy says."
+        return nothing(Reason.PARTIAL, detail)
+    passed_over = "".join(_passed_over(view, group, wave) for wave in group.waves)
+    detail = f"It runs {running}.{passed_over}" if running else "Its instances lack nothing."
+    return nothing(Reason.UP_TO_DATE, detail)
+
+
+def _passed_over(view: View, group: GroupView, wave: WaveView) -> str:
+    """Why something that was published after the group's image starts nothing."""
+    assert wave.release
+    if wave.newest and not is_old_enough(view, wave, wave.newest):
+        return f" {_too_young(view, wave, wave.newest)}"
+    here = (image for image in wave.release.images if image.region == group.listed.region)
+    copy = next((image for image in here if image.source and image not in group.listed.launches), None)
+    return f" {copy.label} is a copy of the same image, so it starts nothing." if copy else ""
+
+
+def _too_young(view: View, wave: WaveView, release: Release) -> str:
+    least = spoken(view.policy.channel(wave.channel).min_age)
+    return f"{release.label} is younger than the channel's min_age of {least}."
+
+
+def _without_image(view: View, wave: WaveView) -> Decision:
+    catalogue, newest = wave.catalogue, wave.newest
+    if catalogue.problem:
+        return wait(Reason.UNREACHABLE, f"The images of {wave.channel} cannot be read: {catalogue.problem}")
+    if not newest:
+        return nothing(Reason.NO_IMAGE, f"There is no {wave.architecture} image among {catalogue.source}.")
+    if newest.id in view.control.quarantine:
+        remedy = f"Publish a newer image, or run: {view.command('retry', wave.channel)}"
+        return nothing(Reason.QUARANTINED, f"{newest.label} is quarantined. {remedy}")
+    if not is_old_enough(view, wave, newest):
+        return nothing(Reason.NO_IMAGE, _too_young(view, wave, newest))
+    return nothing(Reason.UP_TO_DATE, f"It needs no change, and its wave waits for proof of {newest.label}.")

@@ -1,0 +1,157 @@
+"""What follows a failure: what is quarantined, which group is held, and what people are told."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from msgspec import structs
+
+from rollwright.model.control import Quarantine
+from rollwright.model.events import DETAIL_LIMIT
+from rollwright.model.images import Image
+from rollwright.model.operations import Blame, Failure, Kind, Operation
+from rollwright.model.phases import AvoidReleases, UntilSettingsChange
+from rollwright.model.reasons import Reason
+from rollwright.notices.notice import shorten
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.view import View
+
+_CAUSES_KEPT = 300
+_CAUSE_IN_HISTORY = "It failed long ago. The history has the cause."
+
+
+class Failed(NamedTuple):
+    group: GroupView
+    failure: Failure
+    operation: Operation | None = None
+    images: Sequence[Image] = ()
+    """For a failure in a soak: the images that it was watching."""
+
+
+def apply_failures(view: View, failures: Iterable[Failed]) -> None:
+    for group, failure, operation, images in failures:
+        if not operation:
+            _image_failed(view, group, images, failure)
+        elif operation.kind is Kind.ROLL:
+            brought = [image for image in operation.images.values() if image.release in operation.releases]
+            _image_failed(view, group, brought, failure)
+        else:
+            _operation_failed(view, group, operation, failure)
+
+
+def hold_back(
+    view: View, group: GroupView, images: Sequence[Image], reason: Reason, detail: str, *, must_leave: bool
+) -> None:
+    """Keep the group off these images, and off anything older, until a newer one comes."""
+    ranks = {image.architecture: view.rank(group, image) or view.now for image in images}
+    # An image that it has yet to leave must still be left.
+    releases = tuple(sorted({image.release for image in images}.union(group.must_leave)))
+    group.hold = AvoidReleases(reason, detail, releases, ranks, must_leave)
+
+
+def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -> None:
+    entries = view.control.quarantine
+    for image in images:
+        release = image.release
+        if release not in entries:
+            entries[release] = Quarantine(image.label, channel, view.now, detail)
+            view.note("quarantined", f"{image.label} is quarantined. {detail}", channel, images=(release,))
+        # After a retry it starts again from the first canary.
+        for track in view.control.tracks.values():
+            track.announced = tuple(each for each in track.announced if each != release)
+            for wave in track.waves.values():
+                wave.promoted = tuple(each for each in wave.promoted if each != release)
+                if wave.release == release:
+                    wave.release = ""
+    # No entry is ever dropped, so the old ones have to be small.
+    for release in sorted(entries, key=lambda each: entries[each].since)[:-_CAUSES_KEPT]:
+        entries[release] = structs.replace(entries[release], detail=_CAUSE_IN_HISTORY)
+
+
+def _operation_failed(view: View, group: GroupView, operation: Operation, failure: Failure) -> None:
+    """A rollback, a refresh or a retag. None of them brings a new image, so no image is blamed."""
+    if operation.kind is Kind.ROLL_BACK:
+        remedy = view.command("rollback", group)
+        detail = f"The rollback failed: {_quoted(failure)} Mend the cause, then run: {remedy}"
+        if group.avoids:
+            changes = {"reason": Reason.ROLLBACK_FAILED, "detail": detail, "must_leave": False}
+            group.hold = structs.replace(group.avoids, **changes)
+        else:
+            wanted = list(operation.images.values())
+            left = [image for image in operation.before.values() if image not in wanted]
+            hold_back(view, group, left or wanted, Reason.ROLLBACK_FAILED, detail, must_leave=False)
+    else:
+        remedy = view.command("retry", group)
+        detail = f"The {operation.kind} failed: {_quoted(failure)} Change its settings, or run: {remedy}"
+        group.hold = UntilSettingsChange(Reason.REFRESH_FAILED, detail, operation.applies)
+    view.note("failed", detail, group)
+    title = f"The {operation.kind} of {view.name(group)} failed"
+    view.tell("failed", title, _quoted(failure), view.command("status", group), remedy)
+
+
+def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> None:
+    name, where, channel = " and ".join(i.label for i in images), view.name(group), group.record.channel
+    releases = {image.release for image in images}
+    known = releases <= view.control.quarantine.keys()
+    halts = failure.blame is Blame.PERSON or (
+        failure.blame is Blame.IMAGE and not _is_tolerated(view, group, images)
+    )
+    reason, title = {
+        Blame.IMAGE: (Reason.IMAGE_FAILED, f"{name} failed on {where}"),
+        Blame.GROUP: (Reason.GROUP_FAILED, f"{where} could not take {name}"),
+        Blame.PERSON: (Reason.CANCELLED, f"The rollout of {name} was cancelled on {where}"),
+    }[failure.blame]
+    retry = view.command("retry", *((channel, "--image", images[0].label) if halts else (group,)))
+    cause = f"{title}: {_quoted(failure)}"
+    emptied = _emptied_canaries(group, releases) if halts else {}
+    if halts:
+        quarantine(view, images, channel, cause)
+    detail = f"{cause} Publish a newer image, or run: {retry}"
+    for other, unproven in emptied.items():
+        hold_back(view, other, unproven, reason, detail, must_leave=True)
+    hold_back(view, group, images, reason, detail, must_leave=failure.blame is not Blame.PERSON)
+    view.note("failed", cause, group, images=tuple(sorted(releases)), blame=failure.blame)
+    if known:
+        return
+
+    others = [g for g in view.groups.values() if g not in (group, *emptied) and releases & g.releases]
+    outcome = "The image is quarantined and reaches no further group." if halts else "The others go on."
+    commands = [view.command("status", group), retry]
+    if halts and others:
+        outcome += (
+            f" Other groups that have it: {view.names(others)}. They keep it until they are rolled back."
+        )
+    if halts and not all(other.listed.image_parameter for other in others):
+        commands += (view.command("rollback", channel, "--image", image.label) for image in images)
+    view.tell("failed", title, f"{_quoted(failure)}\n\n{outcome}", *commands)
+
+
+def _emptied_canaries(group: GroupView, releases: set[str]) -> dict[GroupView, list[Image]]:
+    """Groups that got the image before anything had proven it, and were scaled to nothing. None finished."""
+    found: dict[GroupView, list[Image]] = defaultdict(list)
+    for wave in group.waves:
+        unproven = not (wave.earlier or wave.state.proven or wave.state.done)
+        for other in wave.groups if unproven and wave.state.release in releases else ():
+            image = other.launches.get(wave.architecture)
+            idle = not (other is group or other.absent or other.listed.instances or other.operation)
+            if idle and other.record.past and image and image.release == wave.state.release:
+                found[other].append(image)
+    return found
+
+
+def _is_tolerated(view: View, group: GroupView, images: Sequence[Image]) -> bool:
+    """Whether `max_failures` covers the failure. It does only once the group's wave has proven the image."""
+    allowed, covered = view.policy.channel(group.record.channel).max_failures, set()
+    for state in (wave.state for wave in group.waves):
+        for release in (image.release for image in images):
+            if state.release == release:
+                state.failed = tuple(sorted({*state.failed, group.key}))
+                if (state.proven or state.done) and len(state.failed) <= allowed:
+                    covered.add(release)
+            elif allowed and release in state.promoted:
+                covered.add(release)
+    return len(covered) == len(images)
+
+
+def _quoted(failure: Failure) -> str:
+    return shorten(failure.detail, DETAIL_LIMIT // 2).rstrip(". ") + "."

@@ -1,0 +1,171 @@
+"""Why a change cannot start yet. To add a condition, write a gate and list it in GATES."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+from rollwright.model.evidence import Prepared, Priority, ReadHealth, ReadPreflight
+from rollwright.model.health import GroupHealth
+from rollwright.model.operations import Kind
+from rollwright.model.reasons import Action, Blocker, Decision, Reason, hold, wait
+from rollwright.planner.changes import QUIET
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.health import health_failure, tally
+from rollwright.planner.patience import wait_or_hold
+from rollwright.planner.proposals import Proposal, Starts
+from rollwright.planner.relation import coming_from
+from rollwright.planner.soaking import soak_in_progress
+from rollwright.planner.view import View, WaveView
+
+Gate = Callable[[View, Proposal, Starts], Decision | None]
+"""None lets the proposal pass."""
+
+MAX_OPERATIONS = 500
+"""What the control record has room for. Only rollbacks and retags can reach it."""
+_RIDES_ALONG = timedelta(hours=6)
+"""How long a change waits for an image that would replace the instances anyway."""
+_ONLY_STOP_REPLACING = (Reason.SUSPENDED, Reason.PROTECTED_INSTANCES)
+
+
+def turn_in_wave(
+    view: View, group: GroupView, wave: WaveView, new_canary: GroupView | None = None
+) -> Decision | None:
+    """The wave's approval, and then its canary."""
+    assert wave.release
+    image = wave.release.label
+    if wave.policy.approval and not wave.state.approved:
+        approve = view.command("approve", wave.channel, "--wave", str(wave.number))
+        return wait(Reason.NEEDS_APPROVAL, f"{image} needs approval for this wave. Run: {approve}")
+    if wave.state.proven:
+        return None
+    if canary := new_canary or view.groups.get(wave.state.canary):
+        return wait(Reason.CANARY_FIRST, f"It waits for the canary, {view.name(canary)}, to prove {image}.")
+    # An empty group proves nothing, so it goes by the proof of an earlier wave or waits for this one's.
+    if not group.can_prove(wave) and not group.absent and not wave.earlier:
+        lack = f"has no {wave.architecture} instance" if group.listed.size else "is empty"
+        return wait(Reason.CANARY_FIRST, f"It {lack}, so it waits for a canary to prove {image}.")
+    return None
+
+
+def edits_have_settled(view: View, group: GroupView) -> Decision | None:
+    if (unapplied := group.record.unapplied) and view.now - unapplied.since >= QUIET:
+        return None
+    return wait(Reason.SETTLING, "Its settings changed just now. It waits a minute for further edits.")
+
+
+def its_turn(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    turns = (turn_in_wave(view, proposal.group, wave, starts.canaries.get(wave)) for wave in proposal.waves)
+    return next(filter(None, turns), None)
+
+
+def no_image_is_coming(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    group, unapplied = proposal.group, proposal.group.record.unapplied
+    if group.decision:
+        # It has been offered a roll in this pass, and that has to wait or is held.
+        coming = group.decision.action is Action.WAIT
+    else:
+        coming = not group.is_held and coming_from(view, group) is not None
+    if coming and unapplied and view.now - unapplied.since < _RIDES_ALONG:
+        what = "Its tags changed" if proposal.operation.tags else "Its launch settings changed"
+        return wait(Reason.IMAGE_COMING, f"{what}. A new image is on its way, and one refresh brings both.")
+    return None
+
+
+def spreads_no_image(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """A refresh gives every instance what the group launches, which must not be a bad or unproven image."""
+    group = proposal.group
+    launched = {image.release for image in group.listed.launches}
+    names = " and ".join(image.label for image in group.listed.launches)
+    if launched & view.control.quarantine.keys():
+        detail = f"It launches {names}, which is quarantined, so no refresh starts. Roll it back first."
+        return hold(Reason.QUARANTINED, detail)
+    if group.settings.channel and group.is_mixed:
+        published = launched <= {release.id for wave in group.waves for release in wave.catalogue.releases}
+        remedy = "It waits for that image's turn" if published else "Publish that image, or take it out again"
+        return hold(Reason.UNPROVEN_IMAGE, f"A refresh would put it on {names} out of turn. {remedy}.")
+    return None
+
+
+def nothing_blocks_it(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    listed, kind = proposal.group.listed, proposal.operation.kind
+    blocker = (listed.image_blocker if kind.changes_image else None) or listed.blocker
+    if not blocker or (kind is Kind.RETAG and blocker.reason in _ONLY_STOP_REPLACING):
+        return None
+    return wait_or_hold(blocker, view.now)
+
+
+def soak_is_over(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """New instances would cut the soak short, and a failure of that image would be laid to this operation."""
+    soak = proposal.group.soak
+    kept = soak and any(image.release in soak.rolled for image in proposal.operation.images.values())
+    return soak_in_progress(view, proposal.group) if kept else None
+
+
+def window_is_open(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    window = view.wave_policy(proposal.group).window
+    if window and not window.is_open(view.now):
+        return wait(Reason.OUTSIDE_WINDOW, f"It waits for its wave's window, {window}.")
+    return None
+
+
+def there_is_room(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    if starts.operations >= MAX_OPERATIONS:
+        detail = f"{starts.operations} groups are being changed, which is the most at one time."
+        return wait(Reason.NO_SLOT, detail)
+    return None
+
+
+def a_slot_is_free(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    if starts.replacing >= (limit := view.policy.max_parallel):
+        return wait(Reason.NO_SLOT, f"It waits for a free slot: max_parallel is {limit}.")
+    return None
+
+
+def it_was_listed(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """It is the turn of a group that the event was not about, so the loop has to look everywhere."""
+    if proposal.group.absent:
+        view.look_wider = True
+        starts.reserve(proposal)
+    return proposal.group.absent
+
+
+def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """A group that is ill beforehand would get the image blamed. One that a bad image made ill needs it."""
+    group = proposal.group
+    if group.releases & view.control.quarantine.keys() or group.key in view.control.pins:
+        return None
+    if isinstance(health := view.read(ReadHealth(group.key, Priority.START), GroupHealth), Decision):
+        return health
+    if problem := health_failure(health, tally(health.instances, health.time), group.listed.size):
+        reason = Reason.ALARM if health.alarms else Reason.UNHEALTHY
+        return hold(reason, f"{problem} It goes on when it is healthy, or when you pin it to an image.")
+    return None
+
+
+def the_cloud_can_do_it(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    operation = proposal.operation
+    priority = Priority.WAY_BACK if operation.kind is Kind.ROLL_BACK else Priority.START
+    found = view.read(ReadPreflight(proposal.group.key, priority, operation), object)
+    if isinstance(found, Prepared):
+        proposal.prepared = found
+        return None
+    assert isinstance(found, Blocker | Decision)
+    return wait_or_hold(found, view.now) if isinstance(found, Blocker) else found
+
+
+_TO_REPLACE = (nothing_blocks_it, soak_is_over, window_is_open, there_is_room, a_slot_is_free, it_was_listed)
+
+GATES: dict[Kind, tuple[Gate, ...]] = {
+    Kind.ROLL: (its_turn, *_TO_REPLACE),
+    Kind.REFRESH: (no_image_is_coming, spreads_no_image, *_TO_REPLACE),
+    Kind.ROLL_BACK: (nothing_blocks_it, there_is_room),
+    Kind.RETAG: (nothing_blocks_it, there_is_room),
+}
+"""In order. The first to give a decision stops the proposal."""
+
+GATES_THAT_READ: dict[Kind, tuple[Gate, ...]] = {
+    Kind.ROLL: (it_is_healthy, the_cloud_can_do_it),
+    Kind.REFRESH: (it_is_healthy, the_cloud_can_do_it),
+    Kind.ROLL_BACK: (the_cloud_can_do_it,),
+    Kind.RETAG: (the_cloud_can_do_it,),
+}
+"""They cost calls, so they come last, and only for a proposal that has passed all the others."""

@@ -1,0 +1,90 @@
+"""Groups that something has happened to: when a hold is lifted, and images that someone else has set."""
+
+from msgspec import structs
+
+from rollwright.model.images import Images, labels
+from rollwright.model.phases import AvoidReleases, UntilSettingsChange
+from rollwright.model.reasons import Decision, Reason, hold
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.relation import target
+from rollwright.planner.view import View
+
+
+def review_hold(view: View, group: GroupView) -> None:
+    """Lift the group's hold if its cause has passed."""
+    if isinstance(group.hold, UntilSettingsChange) and group.fingerprint != group.hold.fingerprint:
+        group.hold = None
+    elif avoids := group.avoids:
+        lifted = _newer_release_is_due(view, group, avoids)
+        group.hold = None if lifted and not group.due else structs.replace(avoids, lifted=lifted)
+
+
+def held(group: GroupView) -> Decision | None:
+    return hold(Reason(group.hold.reason), group.hold.detail) if group.hold and group.is_held else None
+
+
+def contested(view: View, group: GroupView) -> Decision | None:
+    """Someone has put an older image back, and nothing says that Rollwright may replace it."""
+    older = _older(view, group, _moved(group))
+    if not older or not group.waves or group.listed.image_parameter:
+        return None
+    wanted = {release.id for wave in group.waves if (release := target(view, group, wave))}
+    if all(image.release in wanted or image.release in group.may_replace for image in older.values()):
+        return None
+    return hold(
+        Reason.CONTESTED,
+        f"Someone put it back from {labels(group.record.runs)} to {labels(group.launches)}, which may be an "
+        f"emergency fix. To roll it again, run: {view.command('retry', group)}",
+    )
+
+
+def accept_images(view: View, group: GroupView) -> None:
+    """Take what the group launches now for what it runs, whoever set that."""
+    record, launches, moved = group.record, group.launches, _moved(group)
+    if moved and not _older(view, group, moved):
+        group.remember(record.runs)
+    bad = {name: image for name, image in moved.items() if image.release in view.control.quarantine}
+    releases = tuple(sorted(image.release for image in bad.values()))
+    if bad and releases != group.stored.warned_of:
+        # The record is stored first. If it had the image already, losing the second write would lose this.
+        if releases != group.warned_of:
+            _tell_of_bad_image(view, group, bad)
+        group.warned_of = releases
+        return
+    group.may_replace = group.warned_of = ()
+    if moved or (launches and launches.keys() != record.runs.keys()):
+        record.runs = launches
+
+
+def remedy_for_follower(group: GroupView) -> str:
+    """Empty unless a parameter gives the group its image."""
+    parameter = group.listed.image_parameter
+    return f"To go back, put an earlier image in the parameter {parameter}." if parameter else ""
+
+
+def _moved(group: GroupView) -> Images:
+    runs = group.record.runs
+    return {name: i for name, i in group.launches.items() if name in runs and runs[name].release != i.release}
+
+
+def _older(view: View, group: GroupView, moved: Images) -> Images:
+    runs = group.record.runs
+    return {name: i for name, i in moved.items() if view.is_newer(group, runs[name], view.rank(group, i))}
+
+
+def _newer_release_is_due(view: View, group: GroupView, avoids: AvoidReleases) -> bool:
+    targets = [release for wave in group.waves if (release := target(view, group, wave))]
+    return not any(release.id in avoids.releases for release in targets) and any(
+        release.forced or release.rank > avoids.ranks[release.architecture]
+        for release in targets
+        if release.architecture in avoids.ranks
+    )
+
+
+def _tell_of_bad_image(view: View, group: GroupView, bad: Images) -> None:
+    """Someone, or an alias that the group follows, has given it an image that is known to fail."""
+    title = f"{view.name(group)} now launches {labels(bad)}, which is quarantined"
+    remedy = remedy_for_follower(group)
+    body = f"Rollwright did not give it that image, and leaves it as it is. {remedy}".strip()
+    view.note("quarantined", f"{title}.", group)
+    view.tell("failed", title, body, view.command("status" if remedy else "rollback", group))

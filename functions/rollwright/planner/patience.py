@@ -1,0 +1,38 @@
+"""How long Rollwright waits for things, on any cloud."""
+
+from datetime import datetime, timedelta
+
+from rollwright.model.reasons import Blocker, Decision, hold, wait
+from rollwright.model.updates import Cause, Schedule
+
+LAG = timedelta(seconds=60)
+"""How far behind the truth a cloud's answer may be."""
+PATIENCE = timedelta(hours=1)
+"""For something that a wave goes on without: an unreachable group, a copy, or someone else's update."""
+TO_VERIFY = timedelta(minutes=10)
+"""After an update has ended, for its instances to run the target and be healthy."""
+TO_RESTART = timedelta(minutes=5)
+"""For an instance that restarts while it sets itself up, and so fails its status checks for a moment."""
+BEFORE_A_NOTICE = timedelta(hours=6)
+"""Before people hear of a group that is held, or of an update that makes no progress."""
+TO_PASS = {
+    Cause.CANNOT_LAUNCH: timedelta(minutes=2),
+    Cause.SHORTAGE: timedelta(minutes=10),
+    Cause.NO_EFFECT: timedelta(minutes=2),
+}
+"""For a problem that the cloud is still trying to get past."""
+_TO_REPLACE = timedelta(minutes=10)
+"""To create one batch of instances, and to drain and delete another."""
+
+
+def deadline(schedule: Schedule) -> datetime:
+    """When a sound update has ended, with one batch to spare."""
+    return schedule.started + (schedule.batches + 1) * (_TO_REPLACE + schedule.batch_time)
+
+
+def wait_or_hold(blocker: Blocker, now: datetime) -> Decision:
+    """A wave waits for a blocked group for a while. Then the group is held, and the wave goes on."""
+    limit = PATIENCE if blocker.batch_time is None else _TO_REPLACE + blocker.batch_time
+    if blocker.since and now - blocker.since < limit:
+        return wait(blocker.reason, blocker.detail)
+    return hold(blocker.reason, blocker.overdue_detail or blocker.detail)

@@ -1,0 +1,97 @@
+"""The planner's stages. Everything is judged before anything starts."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from rollwright.model.control import State
+from rollwright.model.effects import Advance, Effect, Stop
+from rollwright.model.events import Event
+from rollwright.model.evidence import Read, Snapshot
+from rollwright.model.operations import Kind
+from rollwright.model.reasons import Decision
+from rollwright.planner.admission import admit, propose
+from rollwright.planner.announcements import tell_of_wave
+from rollwright.planner.canary import find_proof
+from rollwright.planner.changes import notice_passing
+from rollwright.planner.cleanup import plan_cleanup
+from rollwright.planner.explain import explain
+from rollwright.planner.failures import apply_failures
+from rollwright.planner.inventory import take_inventory
+from rollwright.planner.lifecycle import advance
+from rollwright.planner.releases import choose_release
+from rollwright.planner.stalls import tell_of_holds, tell_of_outages, tell_of_refusals
+from rollwright.planner.view import View
+from rollwright.planner.waves import advance_waves, set_stage
+from rollwright.policy.model import Policy
+
+
+class Plan(NamedTuple):
+    state: State
+    """To be stored before any effect is carried out. It has the new notices and events too."""
+    decisions: dict[str, Decision]
+    effects: tuple[Effect, ...]
+    """Most urgent first: stops, rollbacks, other steps, then cleanups."""
+    events: tuple[Event, ...]
+    reads: tuple[Read, ...]
+    """If there are any, the rest is provisional: add their answers to the snapshot, and plan again."""
+    wake: timedelta | None
+    """When to look again, sooner than the next sweep."""
+    view: View
+    """The fleet as it was planned, for reports."""
+
+
+def plan(snapshot: Snapshot, state: State, policy: Policy, seed: str) -> Plan:
+    """The same arguments give the same plan, and are left as they were. New ids begin with `seed`."""
+    view = take_inventory(snapshot, state, policy, seed)
+    listed = [group for group in view.groups.values() if not group.absent]
+
+    apply_failures(view, [failed for group in listed for failed in advance(view, group)])
+
+    while True:
+        for wave in view.waves:
+            choose_release(view, wave)
+        for wave in view.waves:
+            find_proof(view, wave)
+        starts = propose(view)
+        # A promotion gives the next wave its release. A failure at the last look takes one away.
+        if not advance_waves(view):
+            break
+
+    admit(view, starts)
+    for group in listed:
+        group.decision = group.decision or explain(view, group)
+        plan_cleanup(view, group)
+        if group.operation:
+            notice_passing(group)
+
+    for wave in view.waves:
+        set_stage(view, wave)
+    for wave in view.waves:
+        tell_of_wave(view, wave)
+    tell_of_refusals(view)
+    tell_of_holds(view)
+    tell_of_outages(view)
+    return _as_plan(view)
+
+
+def is_way_back(effect: Effect) -> bool:
+    """It stops a failed update, or takes a group off a bad image."""
+    return isinstance(effect, Stop) or (
+        isinstance(effect, Advance) and effect.operation.kind is Kind.ROLL_BACK
+    )
+
+
+def _as_plan(view: View) -> Plan:
+    def urgency(effect: Effect) -> tuple[bool, bool, bool, str]:
+        return (
+            not isinstance(effect, Stop),
+            not is_way_back(effect),
+            not isinstance(effect, Advance),
+            effect.group,
+        )
+
+    groups = view.groups.values()
+    decisions = {group.key: group.decision for group in groups if group.decision}
+    effects = tuple(sorted((group.effect for group in groups if group.effect), key=urgency))
+    reads = tuple(sorted(view.reads.values(), key=lambda read: (read.priority, read.group)))
+    return Plan(view.state(), decisions, effects, tuple(view.events), reads, view.wake, view)

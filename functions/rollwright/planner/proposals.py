@@ -1,0 +1,64 @@
+"""What a trigger proposes, and the proposals that have passed their gates so far."""
+
+from dataclasses import dataclass, field
+
+from msgspec import structs
+
+from rollwright.model.evidence import Prepared
+from rollwright.model.images import Images
+from rollwright.model.operations import Kind, Operation, TagChange
+from rollwright.model.reasons import Reason
+from rollwright.normalize.digest import digest
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.view import View, WaveView
+
+
+@dataclass
+class Proposal:
+    group: GroupView
+    operation: Operation
+    detail: str
+    """Why it starts, in a sentence."""
+    waves: list[WaveView] = field(default_factory=list)
+    """The waves that are still proving a release which it brings. Their approvals and canaries apply."""
+    prepared: Prepared | None = None
+    """Set by the last gate."""
+
+    @property
+    def proves(self) -> list[WaveView]:
+        """The waves whose canary the group would be."""
+        return [wave for wave in self.waves if self.group.can_prove(wave) and not wave.state.proven]
+
+
+@dataclass
+class Starts:
+    """Nothing here has changed the fleet yet. It is thrown away if a wave promotes or an image fails."""
+
+    operations: int
+    """How many there would be, counting those under way."""
+    replacing: int
+    """How many of those take one of the `max_parallel` slots."""
+    admitted: list[Proposal] = field(default_factory=list)
+    canaries: dict[WaveView, GroupView] = field(default_factory=dict)
+    turned_away: int = 0
+    """How many more groups to ask the cloud about at once, because their like were refused."""
+
+    def reserve(self, proposal: Proposal) -> None:
+        self.operations += 1
+        self.replacing += proposal.operation.kind is not Kind.RETAG
+        self.canaries.update(dict.fromkeys(proposal.proves, proposal.group))
+
+
+def new_operation(
+    view: View,
+    group: GroupView,
+    kind: Kind,
+    reason: Reason,
+    images: Images,
+    before: Images | None = None,
+    tags: TagChange | None = None,
+) -> Operation:
+    """Its id is the same each time that the pass is planned, so that the answer to its preflight is found."""
+    applies = "" if kind.changes_image else group.fingerprint
+    operation = Operation("", kind, reason, view.now, images, before or {}, tags, applies)
+    return structs.replace(operation, id=f"{view.seed}-{digest([group.key, operation])}")

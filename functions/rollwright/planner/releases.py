@@ -1,0 +1,73 @@
+"""Which release each wave works on."""
+
+from rollwright.model.control import Stage, Wave, channel_subject
+from rollwright.model.images import Release
+from rollwright.planner.announcements import tell_if_withdrawn
+from rollwright.planner.canary import serving_canary
+from rollwright.planner.view import View, WaveView
+
+
+def choose_release(view: View, wave: WaveView) -> None:
+    state, allowed = wave.state, _allowed(view, wave)
+    present = allowed.get(state.release)
+    if wave.catalogue.problem and state.release and not present:
+        # It may only be out of sight.
+        return
+    if not present and not state.done:
+        tell_if_withdrawn(view, wave)
+    offered = _offered(view, wave, allowed)
+    # A wave that has not begun waits for one that has been put before it.
+    due = state.done or not wave.earlier or state.release in wave.earlier.state.promoted
+    keeps = present and (_is_committed(view, wave) or (due and (not offered or offered.rank <= present.rank)))
+    wave.release = present if keeps else offered
+    chosen = wave.release.id if wave.release else ""
+    if chosen != state.release or (not chosen and state.since):
+        wave.state = Wave(chosen, view.now if chosen else None, promoted=state.promoted)
+        view.control.tracks[wave.track].waves[str(wave.number)] = wave.state
+
+
+def is_old_enough(view: View, wave: WaveView, release: Release) -> bool:
+    least, created = view.policy.channel(wave.channel).min_age, release.images[0].created
+    return not least or not created or view.now - created >= least
+
+
+def _allowed(view: View, wave: WaveView) -> dict[str, Release]:
+    pinned = view.pinned(channel_subject(wave.channel), wave)
+    return {
+        release.id: release
+        for release in (wave.catalogue.releases if pinned is None else pinned)
+        if release.architecture == wave.architecture
+        and release.id not in view.control.quarantine
+        and (pinned or wave.earlier or is_old_enough(view, wave, release))
+    }
+
+
+def _offered(view: View, wave: WaveView, allowed: dict[str, Release]) -> Release | None:
+    if wave.earlier:
+        promoted = wave.earlier.state.promoted
+        # Going back by a pin or a parameter is a rollout too, so a proof from long ago does not count.
+        proven = (allowed[each] for each in reversed(promoted) if each in allowed)
+        return next((release for release in proven if not release.forced or release.id == promoted[-1]), None)
+    # A failure must not start a walk back through images that were skipped and never tried.
+    bad = [
+        release.rank
+        for release in wave.catalogue.releases
+        if release.architecture == wave.architecture and release.id in view.control.quarantine
+    ]
+    newest_bad = max(bad, default=None)
+    eligible = [
+        release
+        for release in allowed.values()
+        if release.forced or release.id in wave.state.promoted or not newest_bad or release.rank > newest_bad
+    ]
+    return max(eligible, key=lambda release: (release.rank, release.label, release.id), default=None)
+
+
+def _is_committed(view: View, wave: WaveView) -> bool:
+    """A wave that has put work into an image finishes it. One that has not may as well take a newer one."""
+    state = wave.state
+    if state.done:
+        return False
+    if state.started:
+        return state.proven or bool(serving_canary(view, wave))
+    return state.approved and state.stage not in (Stage.BLOCKED, Stage.DONE)

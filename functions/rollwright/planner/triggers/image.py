@@ -1,0 +1,65 @@
+"""The group is behind its wave's release, or its pin."""
+
+from collections import Counter
+
+from rollwright.model.images import Images, Release, labels
+from rollwright.model.operations import Kind
+from rollwright.model.reasons import Action, Blocker, Decision, Reason
+from rollwright.planner.gates import turn_in_wave
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.patience import wait_or_hold
+from rollwright.planner.proposals import Proposal, new_operation
+from rollwright.planner.view import View, WaveView
+
+_Due = dict[WaveView, Release]
+
+
+def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
+    if group.is_held or not group.due:
+        return None
+    listed, images = group.listed, dict(group.launches)
+    # A group that is held says so before its turn, so that its wave does not wait for it.
+    for blocker in filter(None, (listed.image_blocker, listed.blocker)):
+        if (decision := wait_or_hold(blocker, view.now)).action is Action.HOLD:
+            return decision
+    # One update brings every architecture, but waits for none that the group has no instance of.
+    waiting = {w for w in _on_trial(group.due) if not group.can_prove(w) and turn_in_wave(view, group, w)}
+    due = {wave: release for wave, release in group.due.items() if wave not in waiting} or group.due
+    for wave, release in due.items():
+        image = release.copy_in(listed.region, listed.owner) or (release.images[0] if group.absent else None)
+        if not image:
+            detail = f"{release.label} has no copy in {listed.region} yet. Copy it there."
+            return wait_or_hold(Blocker(Reason.NO_COPY, detail, wave.state.since or view.now), view.now)
+        images[wave.architecture] = image
+
+    before = _before(group, due)
+    operation = new_operation(view, group, Kind.ROLL, Reason.OUTDATED, images, before)
+    proposal = Proposal(group, operation, "", _on_trial(due))
+    role = f", as the canary of wave {group.settings.wave}" if proposal.proves else ""
+    proposal.detail = f"It goes from {labels(before)} to {labels(images)}{role}. {caveat(group)}".strip()
+    return proposal
+
+
+def caveat(group: GroupView) -> str:
+    """Empty unless a parameter gives the group its image."""
+    return (
+        f"Every launch takes the image in {group.listed.image_parameter} at once, so Rollwright can neither "
+        "keep a bad image from it nor roll it back."
+    ) * bool(group.listed.image_parameter)
+
+
+def _on_trial(due: _Due) -> list[WaveView]:
+    """A group's own pin, and a release that its wave has promoted, need no approval and no canary."""
+    return [wave for wave, release in due.items() if release is wave.release and not wave.state.done]
+
+
+def _before(group: GroupView, due: _Due) -> Images:
+    """What to go back to. If the group launches the target already, that is what most instances run."""
+    before, listed = dict(group.launches), group.listed
+    for wave, release in due.items():
+        for images in (listed.launches, [instance.image for instance in listed.instances]):
+            older = [i for i in images if i.architecture == wave.architecture and i.release != release.id]
+            if older:
+                before[wave.architecture] = Counter(older).most_common(1)[0][0]
+                break
+    return before

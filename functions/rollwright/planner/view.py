@@ -1,0 +1,173 @@
+"""The planner's working copy of the fleet. Changing it changes nothing that the planner was given."""
+
+import shlex
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, TypeVar
+
+from msgspec import structs
+
+from rollwright.model.control import Control, State, Wave
+from rollwright.model.events import DETAIL_LIMIT, Event
+from rollwright.model.evidence import NoTime, Read, ReadFailed, Snapshot
+from rollwright.model.images import Catalogue, Image, Release
+from rollwright.model.phases import AT_REST
+from rollwright.model.reasons import Decision, Reason, hold, wait
+from rollwright.model.records import Records
+from rollwright.notices.notice import Notice, shorten
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.patience import LAG
+from rollwright.policy.model import Policy, WavePolicy
+
+T = TypeVar("T")
+
+ASKED = wait(Reason.DEFERRED, "It waits for an answer from the cloud.")
+"""Stands for a read that has yet to be made. A plan that has one is planned again, and never stored."""
+OUT_OF_TIME = wait(Reason.DEFERRED, "This invocation ran out of time. The next one goes on from here.")
+_NAMED = 10
+_BODY_LIMIT = 6000
+
+
+class WaveView:
+    """One wave of one track, with its groups."""
+
+    def __init__(
+        self,
+        track: str,
+        channel: str,
+        number: int,
+        state: Wave,
+        policy: WavePolicy,
+        catalogue: Catalogue,
+        earlier: "WaveView | None",
+        groups: list[GroupView],
+    ) -> None:
+        self.track, self.channel, self.number = track, channel, number
+        self.architecture = track.rpartition("/")[2]
+        self.state, self.policy, self.catalogue, self.groups = state, policy, catalogue, groups
+        self.earlier = earlier
+        self.later: WaveView | None = None
+        self.release: Release | None = None
+
+    @property
+    def title(self) -> str:
+        return f"wave {self.number} of {self.channel}"
+
+    @cached_property
+    def newest(self) -> Release | None:
+        return self.catalogue.newest(self.architecture)
+
+    def onwards(self) -> Iterator["WaveView"]:
+        wave: WaveView | None = self
+        while wave:
+            yield wave
+            wave = wave.later
+
+
+class View:
+    def __init__(self, snapshot: Snapshot, control: Control, policy: Policy, seed: str) -> None:
+        self.snapshot, self.now, self.policy, self.seed = snapshot, snapshot.now, policy, seed
+        self.control = control
+        """Its `groups`, `outbox` and `journal` are as they were stored. `state` brings them up to date."""
+        self.shared = snapshot.shared
+        self.groups: dict[str, GroupView] = {}
+        self.waves: list[WaveView] = []
+        self.catalogues = dict(snapshot.catalogues)
+        """By stream: a channel, or the groups that follow one parameter by themselves."""
+        self.reads: dict[str, Read] = {}
+        self.events: list[Event] = []
+        self.notices: list[Notice] = []
+        self.wake: timedelta | None = None
+        self.look_wider = False
+        """It is the turn of a group that the snapshot left out, so the pass has to list every scope."""
+
+    def state(self) -> State:
+        states = ((key, group.state) for key, group in self.groups.items())
+        control = structs.replace(
+            self.control,
+            groups={key: state for key, state in states if state is not AT_REST},
+            outbox=[*self.control.outbox, *self.notices],
+            journal=[*self.control.journal, *self.events],
+        )
+        return State(control, Records({key: group.record for key, group in self.groups.items()}, self.shared))
+
+    # Evidence and time.
+
+    def read(self, read: Read, answer: type[T]) -> T | Decision:
+        """The answer, or why the group has to wait for it. A read that has not been made is asked for."""
+        found = self.snapshot.evidence.get(read.key)
+        if found is None:
+            self.reads.setdefault(read.key, read)
+            return ASKED
+        if isinstance(found, NoTime):
+            self.wake_in(LAG)
+            return OUT_OF_TIME
+        if isinstance(found, ReadFailed):
+            return (wait if found.transient else hold)(Reason.ERROR, f"{found.words.rstrip('.')}.")
+        assert isinstance(found, answer)
+        return found
+
+    def wake_in(self, span: timedelta) -> None:
+        self.wake = min(span, self.wake or span)
+
+    def has_lasted(self, since: datetime) -> bool:
+        """Whether no answer can date from before then. If one can, the loop looks again when none can."""
+        if self.now - since < LAG:
+            self.wake_in(LAG)
+        return self.now - since >= LAG
+
+    # Images.
+
+    def pinned(self, subject: str, wave: WaveView) -> list[Release] | None:
+        """None if the subject has no pin. Otherwise the release, unless it is gone."""
+        if (pin := self.control.pins.get(subject, {}).get(wave.architecture)) is None:
+            return None
+        return [structs.replace(each, forced=True) for each in wave.catalogue.releases if each.id == pin]
+
+    def rank(self, group: GroupView, image: Image) -> datetime | None:
+        return self._ranks.get((group.record.stream, image.release), image.created)
+
+    def is_newer(self, group: GroupView, image: Image, than: datetime | None) -> bool:
+        rank = self.rank(group, image)
+        return bool(rank and than and rank > than)
+
+    def wave_policy(self, group: GroupView) -> WavePolicy:
+        return self.policy.channel(group.record.channel).wave(group.record.wave)
+
+    # Words for people.
+
+    def name(self, group: GroupView) -> str:
+        """The shortest name that commands take for the group."""
+        return group.listed.name if self._names[group.listed.name] == 1 else group.key
+
+    def names(self, groups: list[GroupView]) -> str:
+        more = len(groups) - _NAMED
+        return ", ".join(map(self.name, groups[:_NAMED])) + f" and {more} more" * (more > 0)
+
+    def command(self, verb: str, subject: GroupView | str = "", *options: str) -> str:
+        words = [self.name(subject) if isinstance(subject, GroupView) else subject, *options]
+        return shlex.join(["rollwright", verb, *filter(None, words)])
+
+    def note(self, event: str, detail: str, about: GroupView | str = "", **facts: Any) -> None:
+        """Add an event about a group or a channel. `facts` are further fields of the event."""
+        channel, key = (about.record.channel, about.key) if isinstance(about, GroupView) else (about, "")
+        number, text = f"{self.seed}-{len(self.events):05}", shorten(detail, DETAIL_LIMIT)
+        self.events.append(Event(number, self.now, event, text, channel, key, **facts))
+
+    def tell(self, kind: str, title: str, body: str, *commands: str) -> None:
+        here = tuple(f"{command} --cloud {self.snapshot.cloud}" for command in commands)
+        notice = Notice(kind, title, shorten(body, _BODY_LIMIT), here)
+        if notice not in self.control.outbox and notice not in self.notices:
+            self.notices.append(notice)
+
+    @cached_property
+    def _ranks(self) -> dict[tuple[str, str], datetime]:
+        return {(name, r.id): r.rank for name, listed in self.catalogues.items() for r in listed.releases}
+
+    @cached_property
+    def _names(self) -> Counter[str]:
+        """A channel's name counts too, since commands take either."""
+        groups = Counter(group.listed.name for group in self.groups.values())
+        return groups + Counter({group.settings.channel for group in self.groups.values()})
