@@ -174,3 +174,19 @@ def test_a_deprecated_image_is_still_a_way_back(gcp):
     gcp.settle()
 
     assert gcp.running("web") == ["web-1"] * 2
+
+
+def test_an_update_that_finished_while_no_pass_came_is_not_overdue(gcp):
+    gcp.enrol(signal=False)
+    gcp.sandbox.deliver = False
+    gcp.publish("web-2")
+    gcp.sandbox.advance(61)
+    gcp.command(action="sync")
+    gcp.sandbox.advance(2 * 3600)
+    gcp.resize("web", 3)
+
+    gcp.command(action="sync")
+    gcp.sandbox.deliver = True
+    gcp.settle()
+
+    assert (gcp.running("web"), gcp.plan()["reason"]) == (["web-2"] * 3, "up-to-date")

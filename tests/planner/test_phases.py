@@ -59,6 +59,7 @@ STARTING_UP = InstanceHealth(
         (OLD, active(), ReadFailed("Throttled", True), {}, Updating, None),
         (OLD, active(), NoTime(), {}, Updating, None),
         (MIXED, active(), ENDED, {}, Verifying, None),
+        (MIXED, active(Verifying), READY, {}, Updating, Advance),
         (NEW, active(), ENDED, {}, Soaking, CleanUp),
         (NEW, active(), ENDED, {"healths": {"a": health()}}, Verifying, None),
         (
@@ -121,6 +122,7 @@ def test_ten_minutes_after_an_update_has_ended_the_history_says_what_is_so(liste
     [
         pytest.param(active(minutes=359), RUNNING, [], id="not yet"),
         pytest.param(active(minutes=360), RUNNING, ["held"], id="after six hours"),
+        pytest.param(active(Verifying, 360), RUNNING, ["held"], id="one that ran again"),
         pytest.param(active(minutes=900, told=True), RUNNING, [], id="once"),
         pytest.param(active(minutes=900), status(percent=10), [], id="not if it has moved"),
         pytest.param(

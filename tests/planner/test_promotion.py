@@ -4,7 +4,8 @@ import pytest
 
 from rollwright.model.evidence import NoTime, ReadFailed
 from rollwright.model.phases import GroupState
-from tests.planner.table import Planned, active, done, group, health, soaked, soaking, wave
+from rollwright.model.updates import UpdateState
+from tests.planner.table import Planned, active, done, group, health, soaked, soaking, status, wave
 
 CANARY, B, LATE = group("canary", "v2", size=1), group("b", "v2", size=4), group("late", wave=2)
 PROVEN = {1: wave(canary="canary", proven=True)}
@@ -123,3 +124,17 @@ def test_a_withdrawn_image_reaches_no_further_group_and_people_are_told():
     planned = Planned(CANARY, LATE, published="v1", **given)
 
     assert (planned.started, planned.control.outbox[0].title) == ({}, "v2 was withdrawn in wave 1 of web")
+
+
+@pytest.mark.parametrize("name", ["a", "z"])
+def test_no_next_step_brings_an_image_that_the_same_pass_quarantines(name):
+    """As when a stack's change set is ready. The order of the groups makes no difference."""
+    planned = Planned(
+        *(CANARY, group(name)),
+        states={"canary": soaked(), name: active()},
+        waves=PROVEN,
+        statuses={name: status(UpdateState.READY_FOR_NEXT)},
+        healths={"canary": health(failing=1)},
+    )
+
+    assert [effect.group for effect in planned.plan.effects] == ["canary"]

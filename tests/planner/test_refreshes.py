@@ -3,13 +3,28 @@
 import pytest
 
 from rollwright.model.groups import Instance
+from rollwright.model.operations import Kind
 from rollwright.model.phases import GroupState, UntilSettingsChange
 from rollwright.model.records import Sighting, TagWatch
+from rollwright.model.updates import Cause, Problem, UpdateState
 from rollwright.planner.inventory import take_inventory
 from rollwright.policy.aws import Refresh
 from rollwright.policy.gcp import Amount, Mig
 from rollwright.policy.model import OnDrift, OnTags
-from tests.planner.table import Planned, ago, done, group, image, moment, quarantined, soaking, wave
+from tests.planner.table import (
+    Planned,
+    active,
+    ago,
+    done,
+    group,
+    image,
+    moment,
+    operation,
+    quarantined,
+    soaking,
+    status,
+    wave,
+)
 
 STALE = (Instance(image("v1"), stale=True),) * 2
 TAGGED = {"tags": {"team": "new"}, "settings": {"on_tags": OnTags.REFRESH}}
@@ -78,3 +93,12 @@ def test_a_new_setting_leaves_stored_fingerprints_as_they_are():
     later = group("a", settings={"refresh": LaterRefresh(min_healthy=50)})
 
     assert fingerprint(later) == fingerprint(group("a", settings={"refresh": Refresh(min_healthy=50)}))
+
+
+def test_a_failed_refresh_from_format_1_which_has_no_fingerprint_is_not_run_again():
+    stopped = status(UpdateState.ENDED, problems=(Problem(Cause.STOPPED_BY_OTHER, "Someone stopped it."),))
+    state = active(of=operation(Kind.REFRESH, "v1", "v1"))
+
+    planned = changed(group("a", **DRIFTED), states={"a": state}, statuses={"a": stopped})
+
+    assert planned.reasons == {"a": "refresh-failed"}

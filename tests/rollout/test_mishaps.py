@@ -5,6 +5,7 @@ from importlib import import_module
 
 import pytest
 
+from rollwright.state.deployed import read_policy
 from rollwright.state.records import shard_of
 from tests.cli.running import run
 from tests.fleets import HOUR, MINUTE, fleet, images, kinds, plan, reasons, settle, until
@@ -52,7 +53,7 @@ def test_a_pass_that_never_gives_up_its_lease_keeps_the_next_waiting_for_under_t
 
 
 def test_the_clock_is_that_of_the_latest_reply_from_anywhere(user):
-    """The lease is reckoned by it, and a pass can spend minutes in other Regions or waiting for operations."""
+    """The lease is reckoned by it, and a pass can spend minutes in other Regions, or waiting."""
     if user.cloud == "aws":
         home = import_module("rollwright.aws.session").connect()
         elsewhere = partial(home.in_region("eu-west-1").call, "autoscaling", "describe_auto_scaling_groups")
@@ -120,3 +121,13 @@ def test_a_refresh_that_aws_gives_up_for_an_unknown_reason_condemns_no_image(aws
     settle(aws_user)
 
     assert (reasons(aws_user)["a"], images(aws_user, "b")) == ("group-failed", {"v02"})
+
+
+def test_sync_stores_a_damaged_policy_again(user):
+    fleet(user, "max_parallel: 3", a=1)
+    damage(user, "control", "policy")
+    assert "sync" in run("status", "--cloud", user.cloud, code=2).stderr.rpartition("Run: ")[2]
+
+    run("sync", "--cloud", user.cloud)
+
+    assert read_policy(store_of(user)).strip() == b"max_parallel: 3"

@@ -38,7 +38,7 @@ class Calls:
         self._random = Random(seed)
         self.deadline = world.now + faults.seconds
         self.writes, self.struck = 0, Counter()
-        self._matches, self._guard = 0, None
+        self._matches, self.guard = 0, None
         self.surveyed = self.committed = world.now
         """When its latest pass began to read the cloud, and when it last stored the control record."""
         self.seen = {}
@@ -49,11 +49,11 @@ class Calls:
 
     @contextmanager
     def guarded(self, before_call):
-        self._guard = before_call
+        self.guard = before_call
         try:
             yield
         finally:
-            self._guard = None
+            self.guard = None
 
     def lag(self):
         lag = self.faults.lag
@@ -66,8 +66,8 @@ class Calls:
         """The name starts with read or write."""
         faults, writes = self.faults, name.startswith("write")
         self.between(name)
-        if self._guard and " store " not in name:
-            self._guard()
+        if self.guard and " store " not in name:
+            self.guard()
         self.world.advance(self._random.randint(1, faults.slowest) if faults.slowest > 1 else 1)
         dies = False
         if faults.crash_at and name.startswith(faults.crash_at[0]):
@@ -107,7 +107,8 @@ class CalledStore:
         def put():
             new = self._store.put(kind, name, body, version)
             if name == "control":
-                self._call.committed = self._call.world.now
+                # While it acts, it writes only to renew its lease, and stores no new intent.
+                self._call.committed = self._call.committed if self._call.guard else self._call.world.now
                 self._on_control()
             return new
 

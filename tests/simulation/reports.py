@@ -89,4 +89,8 @@ class ReportJudge(Ledger):
         behind = all(b.created < build.created for b in pool.carried if b.architecture == build.architecture)
         sound = all(b.ill_after is None for b in pool.carried)
         controlled = name in self.paused or any(subject == name for subject, _ in self.pins)
-        return behind and sound and not (self.edited[name] or self.may_go_back[name] or controlled)
+        return (
+            behind
+            and sound
+            and not (build.deleted or self.edited[name] or self.may_go_back[name] or controlled)
+        )

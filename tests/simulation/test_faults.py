@@ -10,6 +10,7 @@ from tests.fleets import HOUR, MINUTE, in_wave
 from tests.simulation.adapters import LikeAws
 from tests.simulation.calls import Faults
 from tests.simulation.scenes import NO_SOAK, STALE, edit, finish_update, fleet, kinds, operations, reasons
+from tests.simulation.simulation import Simulation
 
 
 @pytest.mark.parametrize("policy", ["", NO_SOAK])
@@ -201,3 +202,17 @@ def test_a_notice_that_is_refused_holds_up_no_other(cloud):
     simulation.run_for(10 * MINUTE)
 
     assert kinds(simulation) == ["failed"]
+
+
+def test_a_narrow_hint_does_not_skip_the_first_wave_while_a_scope_has_never_answered():
+    simulation = Simulation("aws")
+    world = simulation.world
+    world.group("early", world.publish("v1"), 2, in_wave(1), scope="west")
+    world.group("late", "v1", 2, in_wave(2), scope="east")
+    world.unreachable.add("west")
+    world.publish("v2")
+
+    for hint in (Hint(), Hint(frozenset(["east"])), Hint()):
+        simulation.invoke(hint).go()
+
+    assert (world.updates("late"), kinds(simulation)) == (0, ["blocked"])

@@ -2,10 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from functools import cached_property, lru_cache
 from typing import Any, TypeVar
 
@@ -18,6 +17,7 @@ from botocore.retries.standard import ThrottledRetryableChecker
 from botocore.utils import parse_timestamp
 
 from rollwright.errors import CloudError
+from rollwright.transport import Transport
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -44,19 +44,11 @@ _TRANSIENT_CODES = {
 }
 
 
-class _Shared:
-    """What the sessions of all Regions and roles have in common."""
-
-    date: str | None = None
-    """Of the latest reply to any of them."""
-    before_call: Callable[[], None] | None = None
-
-
 class Aws:
     """Every failed call raises CloudError."""
 
     def __init__(
-        self, session: Any, region: str, credentials: Json | None = None, shared: _Shared | None = None
+        self, session: Any, region: str, credentials: Json | None = None, transport: Transport | None = None
     ) -> None:
         self.region = region
         self._session = session
@@ -64,7 +56,7 @@ class Aws:
         self._clients: dict[str, Any] = {}
         self._regions = {region: self}
         self._roles: dict[str, tuple[Aws, float]] = {}
-        self._shared = shared or _Shared()
+        self.transport = transport or Transport()
 
     @cached_property
     def account(self) -> str:
@@ -76,7 +68,7 @@ class Aws:
 
     def in_region(self, region: str) -> "Aws":
         if region not in self._regions:
-            self._regions[region] = Aws(self._session, region, self._credentials, self._shared)
+            self._regions[region] = Aws(self._session, region, self._credentials, self.transport)
         return self._regions[region]
 
     def as_role(self, arn: str) -> "Aws":
@@ -87,24 +79,15 @@ class Aws:
                 "aws_secret_access_key": keys["SecretAccessKey"],
                 "aws_session_token": keys["SessionToken"],
             }
-            assumed = Aws(self._session, self.region, credentials, self._shared)
+            assumed = Aws(self._session, self.region, credentials, self.transport)
             self._roles[arn] = assumed, time.time() + _ROLE_SECONDS
         return self._roles[arn][0]
 
     def now(self) -> datetime:
-        """The time of the latest reply, so that every process agrees with the cloud on it."""
-        if self._shared.date is None:
+        if not self.transport.time:
             self.call("sts", "get_caller_identity")
-        return parsedate_to_datetime(self._shared.date or "")
-
-    @contextmanager
-    def guarded(self, before_call: Callable[[], None]) -> Iterator[None]:
-        """Meanwhile `before_call` can refuse each attempt at a call, in any Region, except to the store."""
-        self._shared.before_call = before_call
-        try:
-            yield
-        finally:
-            self._shared.before_call = None
+        assert self.transport.time
+        return self.transport.time
 
     def call(self, service: str, operation: str, /, **params: Any) -> Json:
         with _translated(f"{service}:{operation.title().replace('_', '')}"):
@@ -142,11 +125,10 @@ class Aws:
         return self._clients[service]
 
     def _note_date(self, http_response: Any, **_: object) -> None:
-        self._shared.date = http_response.headers.get("date", self._shared.date)
+        self.transport.note_reply(http_response.headers)
 
     def _before_send(self, **_: object) -> None:
-        if self._shared.before_call:
-            self._shared.before_call()
+        self.transport.before_call()
 
 
 def connect() -> Aws:

@@ -21,6 +21,7 @@ from rollwright.model.events import Event
 from rollwright.planner.releases import choose_release
 from rollwright.planner.view import View
 from rollwright.state import history
+from rollwright.state.deployed import repair_policy
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
 
 # An id is forgotten only when it is neither among the latest nor young enough to be delivered again.
@@ -56,6 +57,8 @@ def run(deployment: Deployment, command: Command) -> Answer:
 def _change(deployment: Deployment, command: Command) -> Answer:
     report: Report = {}
     subject, surveyed = None, None
+    if command.action == "sync":
+        repair_policy(deployment.store, deployment.policy_source)
     if command.action == "approve":
         # `status` shows what the next pass will find, so the wave that it names may not be stored yet.
         reconcile(deployment, Hint())

@@ -5,10 +5,8 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
-from email.utils import parsedate_to_datetime
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -21,6 +19,7 @@ from google.auth.transport.requests import AuthorizedSession
 from tenacity import Retrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from rollwright.errors import CloudError
+from rollwright.transport import Transport
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -51,22 +50,13 @@ class Login:
     clients: dict[str, Any] = field(default_factory=dict)
 
 
-@dataclass
-class _Shared:
-    """What an invocation's Google and its copies have in common."""
-
-    date: datetime | None = None
-    """Of the latest reply to any of them."""
-    before_call: Callable[[], None] | None = None
-
-
 class Google:
     """One invocation's calls. Every failed one raises CloudError."""
 
     def __init__(self, seconds: float = math.inf) -> None:
         self._deadline = time.monotonic() + seconds
         self._attempts = _ATTEMPTS
-        self._shared = _Shared()
+        self.transport = Transport()
         self.login = _login(
             *(os.environ.get(n, "") for n in ("ROLLWRIGHT_GCP_ENDPOINT", "GOOGLE_CLOUD_PROJECT"))
         )
@@ -88,28 +78,17 @@ class Google:
         return careful
 
     def now(self) -> datetime:
-        """The time of the latest reply, so that every process agrees with the cloud on it."""
-        if self._shared.date is None:
+        if not self.transport.time:
             self.compute("GET", f"projects/{self.project}", fields="name")
-        assert self._shared.date
-        return self._shared.date
-
-    @contextmanager
-    def guarded(self, before_call: Callable[[], None]) -> Iterator[None]:
-        """Meanwhile `before_call` can refuse each attempt at a call, except to Cloud Storage."""
-        self._shared.before_call = before_call
-        try:
-            yield
-        finally:
-            self._shared.before_call = None
+        assert self.transport.time
+        return self.transport.time
 
     def request(self, service: str, method: str, path: str, **options: Any) -> requests.Response:
         url = (self.login.endpoint or f"https://{service}.googleapis.com") + path
 
         def send(timeout: float) -> requests.Response:
             reply = self.login.session.request(method, url, timeout=timeout, **options)
-            if "Date" in reply.headers:
-                self._shared.date = parsedate_to_datetime(reply.headers["Date"])
+            self.transport.note_reply(reply.headers)
             if not reply.ok:
                 raise refusal(f"{method} {path}", reply)
             return reply
@@ -158,8 +137,8 @@ class Google:
         """Call `send` with a timeout, and again after a passing fault. It must be safe to repeat."""
 
         def once() -> T:
-            if guarded and self._shared.before_call:
-                self._shared.before_call()
+            if guarded:
+                self.transport.before_call()
             if (left := self.seconds_left()) < 2:
                 raise GoogleError(f"There was no time left for {what}.", transient=True)
             try:

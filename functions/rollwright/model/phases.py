@@ -94,6 +94,7 @@ MOVES: dict[type[Phase], dict[type[Phase], str]] = {
         **_BACK_TO_THE_SOAK,
     },
     Verifying: {
+        Updating: "The update turns out to need a further step",
         Soaking: "Healthy instances run the image that was rolled, or a retag is over and a soak goes on",
         Soaked: _SOAK_GOES_ON,
         Stopping: "The update runs again and fails, or an operator rolls the image back",

@@ -83,7 +83,9 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
     else:
         remedy = view.command("retry", group)
         detail = f"The {operation.kind} failed: {_quoted(failure)} Change its settings, or run: {remedy}"
-        group.hold = UntilSettingsChange(Reason.REFRESH_FAILED, detail, operation.applies)
+        group.hold = UntilSettingsChange(
+            Reason.REFRESH_FAILED, detail, operation.applies or group.fingerprint
+        )
     view.note("failed", detail, group)
     title = f"The {operation.kind} of {view.name(group)} failed"
     view.tell("failed", title, _quoted(failure), view.command("status", group), remedy)

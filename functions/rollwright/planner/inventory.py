@@ -26,6 +26,8 @@ def take_inventory(snapshot: Snapshot, state: State, policy: Policy, seed: str) 
     control, records = view.control, state.records.groups
     view.shared = state.records.shared | snapshot.shared
     control.scopes = sorted({*control.scopes, *snapshot.listed})
+    # A scope that has never answered may hold the earlier waves, so no event may leave it out.
+    view.look_wider = not snapshot.skipped.issubset(control.scopes)
     for scope in snapshot.unreachable:
         control.outages.setdefault(scope, Stall(view.now))
 
@@ -33,13 +35,16 @@ def take_inventory(snapshot: Snapshot, state: State, policy: Policy, seed: str) 
         stored = control.groups.get(listed.key, AT_REST)
         # A group that opts out in mid-rollout still gets its own settings back.
         if listed.settings.enrolled or stored.cleanup_due:
-            record = copy(records.get(listed.key)) or GroupRecord(listed.name, listed.scope)
+            record = copy(records.get(listed.key)) or _new_record(listed, stored)
             view.groups[listed.key] = _present(view, listed, record, stored)
     for key in sorted(records.keys() - {listed.key for listed in snapshot.groups}):
         if absent := _absence(view, record := copy(records[key])):
             settings = Settings(channel=record.channel, wave=record.wave)
             listed = Group(key, record.name, record.scope, settings, tuple(record.runs.values()))
             view.groups[key] = GroupView(listed, record, control.groups.get(key, AT_REST), absent)
+    _tell_of_lost_records(
+        view, [g for key, g in view.groups.items() if key in control.groups and key not in records]
+    )
     resolve_floating_images(view)
     for group in view.groups.values():
         # A pass that does not read the group places it by this.
@@ -72,6 +77,22 @@ def _working_copy(control: Control) -> Control:
     }
     changeable = ("quarantine", "pauses", "pins", "outages", "commands")
     return structs.replace(control, tracks=tracks, **{n: dict(getattr(control, n)) for n in changeable})
+
+
+def _new_record(listed: Group, stored: GroupState) -> GroupRecord:
+    """If the group has a state, its record was lost. That must not look like a change of channel."""
+    return GroupRecord(listed.name, listed.scope, "" if stored is AT_REST else listed.settings.channel)
+
+
+def _tell_of_lost_records(view: View, groups: list[GroupView]) -> None:
+    if groups:
+        body = (
+            f"The control record knows {view.names(groups)}, but their stored `groups` document is missing. "
+            "Their soaks, holds and updates go on. But the images that they ran before are forgotten, so "
+            "they cannot be rolled back, and nor can the other groups of that document. To restore it, see "
+            '"The state is damaged or lost" in the runbook.'
+        )
+        view.tell("damaged", "Some groups' records are lost", body, view.command("status"))
 
 
 def _present(view: View, listed: Group, record: GroupRecord, stored: GroupState) -> GroupView:

@@ -20,6 +20,7 @@ from rollwright.planner.inventory import take_inventory
 from rollwright.planner.lifecycle import advance
 from rollwright.planner.releases import choose_release
 from rollwright.planner.stalls import tell_of_holds, tell_of_outages, tell_of_refusals
+from rollwright.planner.updating import withhold_step_if_called_off
 from rollwright.planner.view import View
 from rollwright.planner.waves import advance_waves, set_stage
 from rollwright.policy.model import Policy
@@ -57,6 +58,8 @@ def plan(snapshot: Snapshot, state: State, policy: Policy, seed: str) -> Plan:
         if not advance_waves(view):
             break
 
+    for group in listed:
+        withhold_step_if_called_off(view, group)
     admit(view, starts)
     for group in listed:
         group.decision = group.decision or explain(view, group)

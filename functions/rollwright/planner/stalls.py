@@ -33,7 +33,7 @@ def watch_progress(
 ) -> Decision:
     """The decision for an update that goes on. If it has long stood still, that is added, and told once."""
     still = view.now - phase.since
-    if isinstance(phase, Verifying) or still < _PROGRESS_NOTED_EVERY:
+    if still < _PROGRESS_NOTED_EVERY:
         return decision
     if status.percent != phase.percent:
         group.move(structs.replace(phase, since=view.now, percent=status.percent, told=False))

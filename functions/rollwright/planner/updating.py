@@ -71,6 +71,9 @@ def verify(view: View, group: GroupView, phase: Verifying, failures: list[Failed
         return None
     if state is UpdateState.NOT_FOUND:
         return _unless_lost(view, group, status)
+    if state is UpdateState.READY_FOR_NEXT:
+        group.move(_next(view, group, Updating))
+        return None
     match found := _result(view, group, phase) if state is UpdateState.ENDED else _VERIFYING:
         case Decision():
             return _stay(view, group, status, found)
@@ -94,6 +97,13 @@ def follow_stop(view: View, group: GroupView, phase: Stopping) -> Decision | Non
     if not phase.sent:
         group.effect = Stop(group.key, _phase(group).operation)
     return _stay(view, group, status, _being_undone(phase))
+
+
+def withhold_step_if_called_off(view: View, group: GroupView) -> None:
+    """Its next step was planned before this pass's failures were known. The next pass ends the operation."""
+    if isinstance(group.effect, Advance) and _is_called_off(view, group):
+        group.effect = None
+        view.wake_in(_SOON)
 
 
 def call_off(view: View, group: GroupView, failure: Failure) -> None:

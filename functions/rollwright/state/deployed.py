@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from rollwright.state.store import Document, Store, overwrite
+from rollwright.state.store import DamagedError, Document, Store, overwrite
 
 
 class _Deployed(Struct):
@@ -10,7 +10,19 @@ class _Deployed(Struct):
 
 
 def read_policy(store: Store) -> bytes:
-    return Document.read(store, "control", "policy", _Deployed).value.source
+    try:
+        return Document.read(store, "control", "policy", _Deployed).value.source
+    except DamagedError as error:
+        raise DamagedError(
+            f"{error} Or have the function store its policy again. Run: rollwright sync"
+        ) from error
+
+
+def repair_policy(store: Store, source: bytes) -> None:
+    try:
+        read_policy(store)
+    except DamagedError:
+        write_policy(store, source)
 
 
 def write_policy(store: Store, source: bytes) -> None:

@@ -132,7 +132,7 @@ class AwsPass:
         self.shared = dict(records.shared)
         for reader in self._readers:
             reader.records = Records(records.groups, self.shared)
-        with self._aws.guarded(before_call):
+        with self._aws.transport.guarded(before_call):
             yield self
 
     def advance(self, key: str, operation: Operation) -> Raw:

@@ -8,6 +8,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from rollwright.aws.rollout.groups import AwsGroup
+from rollwright.aws.rollout.running import describe_instances
 from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.signals import read_signals
 from rollwright.aws.rollout.templates.refs import suspended
@@ -15,12 +16,18 @@ from rollwright.aws.rollout.updates.preferences import ignores_its_balancer, tim
 from rollwright.aws.session import Json
 from rollwright.model.groups import InstanceState
 from rollwright.model.health import Ending, GroupHealth, InstanceHealth, Result, Signal
+from rollwright.model.images import releases_of
+from rollwright.model.operations import Operation
 
 _INSTANCE = re.compile(r"\bi-[0-9a-f]+")
 # "EC2 health check indicating it has been terminated or stopped" is how Spot loss reads, so it is left out.
 _ILL = re.compile(r"in response to .*(checks? failure|user health-check)", re.IGNORECASE)
 # A launch hook is how a group tests a new instance before it serves. Such an instance is never unhealthy.
 _ABANDONED = re.compile(r"Lifecycle Action.*(ABANDON Result|Heartbeat Timeout)")
+_TAKEN_AWAY = {
+    *("Server.SpotInstanceShutdown", "Server.SpotInstanceTermination", "Server.ScheduledStop"),
+    *("Client.UserInitiatedShutdown", "Client.UserInitiatedHibernate"),
+}
 _ALARM_TYPES = ("MetricAlarm", "CompositeAlarm", "LogAlarm")
 _ACTIVITIES_READ = 500
 # A grace period begins when the instance enters service. By default a launch hook may take this long.
@@ -33,11 +40,16 @@ def health(group: AwsGroup, since: datetime | None, *, thorough: bool) -> GroupH
 
 
 def new_instances(
-    group: AwsGroup, since: datetime, pending: Mapping[str, float] | None = None
+    group: AwsGroup, operation: Operation, since: datetime, pending: Mapping[str, float] | None = None
 ) -> GroupHealth:
-    """Those launched after `since`. `pending` has when an instance was last seen on its way into service."""
+    """Those launched after `since`, unless they are known to have another image than the operation's.
+
+    `pending` has when an instance was last seen on its way into service.
+    """
+    wanted, paired = releases_of(operation.images), zip(group.native.instances, group.instances, strict=False)
+    others = {raw["InstanceId"] for raw, instance in paired if instance.image.release not in wanted}
     examined = _examined(group, since, pending or {})
-    new = (instance for instance in examined if instance.launched and instance.launched > since)
+    new = (each for each in examined if each.launched and each.launched > since and each.id not in others)
     return GroupHealth(group.native.reader.aws.now(), tuple(new))
 
 
@@ -84,11 +96,14 @@ def _examined(group: AwsGroup, since: datetime | None, pending: Mapping[str, flo
     launched = {
         _instance(e): e["StartTime"] for e in events if e.get("Description", "").startswith("Launching")
     }
-    endings = {
+    endings: dict[str, tuple[Ending, ...]] = {
         _instance(event): (Ending(event["StartTime"], True, f"{_instance(event)} {fate}."),)
         for event in events
         if since and (fate := _ill_fate(event))
     }
+    unhealthy = [key for key, each in listed.items() if each.state is InstanceState.UNHEALTHY]
+    for key in _taken_away(native.reader, unhealthy):
+        endings[key] = (*endings.get(key, ()), Ending(now, for_ill_health=False))
     gone = {key: InstanceHealth(key, None) for key in endings if key not in listed}
     return [
         InstanceHealth(
@@ -100,6 +115,14 @@ def _examined(group: AwsGroup, since: datetime | None, pending: Mapping[str, flo
             datetime.fromtimestamp(pending[key], UTC) if key in pending else None,
         )
         for key, each in (listed | gone).items()
+    ]
+
+
+def _taken_away(reader: ScopeReader, instances: list[str]) -> list[str]:
+    """Auto Scaling calls an instance unhealthy however it was stopped. Only EC2 tells who did it."""
+    described = describe_instances(reader, instances)
+    return [
+        each["InstanceId"] for each in described if each.get("StateReason", {}).get("Code") in _TAKEN_AWAY
     ]
 
 

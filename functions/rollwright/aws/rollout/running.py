@@ -1,6 +1,6 @@
 """Which image each instance runs. Auto Scaling names it only for an override or a replaced root volume."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.templates.refs import PARAMETER_PREFIX, slots
@@ -24,14 +24,18 @@ def add_images(reader: ScopeReader, groups: Iterable[tuple[Json, list[Json]]]) -
                 instance["ImageId"] = image
             else:
                 unknown[instance["InstanceId"]] = instance
-    for batch in batches(sorted(unknown), FILTER_VALUES):
+    for found in describe_instances(reader, unknown):
+        unknown[found["InstanceId"]]["ImageId"] = found["ImageId"]
+
+
+def describe_instances(reader: ScopeReader, ids: Iterable[str]) -> Iterator[Json]:
+    for batch in batches(sorted(ids), FILTER_VALUES):
         # A filter, because naming one that EC2 does not know yet fails the whole call.
         filters = [{"Name": "instance-id", "Values": batch}]
         for reservation in reader.aws.items(
             "ec2", "describe_instances", "Reservations", Filters=filters, MaxResults=1000
         ):
-            for found in reservation["Instances"]:
-                unknown[found["InstanceId"]]["ImageId"] = found["ImageId"]
+            yield from reservation["Instances"]
 
 
 def _launched_images(reader: ScopeReader, asg: Json) -> dict[tuple[str | None, str | None], str]:

@@ -89,7 +89,7 @@ class GcpPass:
     def writing(self, records: Records, before_call: Callable[[], None]) -> Iterator["GcpPass"]:
         self.shared = records.shared
         self._restores = {key: record.restore for key, record in records.groups.items()}
-        with self._inventory.google.guarded(before_call):
+        with self._inventory.google.transport.guarded(before_call):
             yield self
 
     def advance(self, key: str, operation: Operation) -> Raw:

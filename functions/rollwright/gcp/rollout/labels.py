@@ -10,7 +10,7 @@ _METADATA = "metadata:"
 
 
 def note_config(manager: Manager, settings: Settings, restore: Restore) -> None:
-    """The restore is stored before any label is written, so a key that Rollwright set is never forgotten."""
+    """`restore` is stored before any label is written, so a key that Rollwright set is never forgotten."""
     present = manager.config.get("labels", {})
     lingering = (key for key in restore.labels if key in present or not manager.effective)
     restore.labels = sorted({*lingering, *(settings.mig.labels or ())})

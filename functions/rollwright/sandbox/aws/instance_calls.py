@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from rollwright.sandbox.aws.instances import Instance, Launch, find_instance, start_instance
+from rollwright.sandbox.aws.instances import BY_THE_API, Instance, Launch, find_instance, start_instance
 from rollwright.sandbox.aws.launching import DEFAULT_TYPE, launch_problem, launches_of, zone_of
 from rollwright.sandbox.aws.operations import AwsError, Call, Json, ec2_page, filtered, operation, tag_list
 from rollwright.sandbox.aws.parameters import resolve_image
@@ -36,6 +36,7 @@ def _described(instance: Instance) -> Json:
         "ImageId": instance.launch.image_id,
         "InstanceType": instance.launch.instance_type,
         "State": _state(instance),
+        "StateReason": instance.state_reason and dict.fromkeys(("Code", "Message"), instance.state_reason),
         "LaunchTime": instance.launched,
         "Placement": {"AvailabilityZone": instance.zone},
         "SubnetId": instance.subnet,
@@ -142,7 +143,7 @@ def _move(call: Call, state: str) -> list[Json]:
             instance.terminate()
         elif instance.state == "terminated":
             raise AwsError("IncorrectInstanceState", f"The instance '{instance.id}' is terminated.")
-        instance.state = state
+        instance.state, instance.state_reason = state, None if state == "running" else BY_THE_API
         changes.append({"InstanceId": instance.id, "PreviousState": before, "CurrentState": _state(instance)})
         if group:
             settle(group)

@@ -9,6 +9,7 @@ from rollwright.sandbox.aws.region import Region
 
 # How long a terminated instance stays in listings.
 _REMEMBERED = 3600
+BY_THE_API = "Client.UserInitiatedShutdown"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Instance:
     up_at: datetime
     """When it has booted, and so goes into service."""
     state: str = "running"
+    state_reason: str | None = None
+    """EC2's code for why it no longer runs."""
     group: str | None = None
     lifecycle: str = "InService"
     unhealthy_since: datetime | None = None
@@ -68,7 +71,7 @@ class Instance:
 
     def terminate(self) -> None:
         region = self.region
-        self.state, self.group = "terminated", None
+        self.state, self.state_reason, self.group = "terminated", BY_THE_API, None
 
         def forget() -> None:
             region.instances.pop(self.id, None)

@@ -51,7 +51,7 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
         found.get("StatusReason", ""),
         (problem,) if problem else (),
         # The refresh watches the group's alarms itself.
-        new_instances(group, began, token.pending) if is_judged else None,
+        new_instances(group, operation, began, token.pending) if is_judged else None,
         tries_again=not ignores,
         longest_pause=timedelta(
             seconds=max(pauses) if "CheckpointPercentages" in token.preferences else pauses[0]

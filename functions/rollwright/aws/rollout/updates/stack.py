@@ -77,7 +77,11 @@ def status(group: AwsGroup, operation: Operation, token: StackToken, *, stopping
     problem = None if stopping else _problem(group, operation, events)
     is_judged = not (stopping or (problem and problem.cause is Cause.STOPPED_BY_OTHER))
     # A rolling update without signals would go on through the whole group, and it watches no alarm.
-    new = replace(new_instances(group, operation.created), alarms=firing_alarms(group)) if is_judged else None
+    new = (
+        replace(new_instances(group, operation, events[0]["Timestamp"]), alarms=firing_alarms(group))
+        if is_judged
+        else None
+    )
     facts: dict[str, Any] = {"problems": (problem,) if problem else (), "new_instances": new}
     if _is_final(last):
         return UpdateStatus(UpdateState.ENDED, read_group(reader, group.name), operation.token, **facts)

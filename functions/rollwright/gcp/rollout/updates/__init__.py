@@ -1,1 +1,1 @@
-"""Rolling updates: their policy and min_ready, following them, and the way back."""
+"""Rolling updates: their policy and pace, following them, and the way back."""

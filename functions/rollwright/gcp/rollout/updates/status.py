@@ -82,9 +82,7 @@ def _follow(
     update.batch = []
     if not read.stopping:
         found = observe(inventory, group, operation, update, new)
-        if found.state in (UpdateState.RUNNING, UpdateState.SETTLING) and _has_next_step(
-            inventory, group, update, new
-        ):
+        if found.state is UpdateState.RUNNING and _has_next_step(inventory, group, update, new):
             found = replace(found, state=UpdateState.READY_FOR_NEXT)
     else:
         # An update that has been given another template is someone else's, and not ours to halt.
