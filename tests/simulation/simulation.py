@@ -63,7 +63,7 @@ class Invocation:
             if isinstance(self.work, Hint):
                 self.outcome = reconcile(deployment, self.work)
             else:
-                self.report, self.outcome = run(deployment, self.work)
+                self.report, self.outcome, _ = run(deployment, self.work)
         except (Crash, CloudError, BadInputError) as error:
             self.error = error
             oracle.log(f"  it ended with {error!r}")

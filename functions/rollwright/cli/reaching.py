@@ -13,7 +13,6 @@ from rollwright.commands.reports import Report
 from rollwright.commands.run import run
 from rollwright.engine.deployment import Deployment
 from rollwright.errors import BadInputError, RollwrightError, UnknownNameError
-from rollwright.model.control import Control
 from rollwright.policy.load import parse_policy, policy_source
 from rollwright.policy.model import Policy
 from rollwright.state.deployed import read_policy
@@ -75,8 +74,8 @@ def _read(cloud: str, name: str, typed: dict[str, Any], policy: Path | None) -> 
         except RollwrightError as error:
             if isinstance(error, BadInputError) or not rehearses:
                 raise
-    report = run(deployment, parse_command(typed)).report
-    if report.get("groups") and deployment.read_state().control.value == Control():
+    report, _, nothing_stored = run(deployment, parse_command(typed))
+    if report.get("groups") and nothing_stored:
         note = f"No deployment named {name!r} has run on {cloud}, so this shows no pause, pin or quarantine."
         report["notes"] = [note]
     return Reply(report, deployment.policy)

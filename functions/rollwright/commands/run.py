@@ -17,10 +17,12 @@ from rollwright.engine.loop import Outcome, Surveyed, dry_run, reconcile, survey
 from rollwright.engine.views import control_view, stored_view, surveyed_view
 from rollwright.errors import CloudError, UnknownNameError
 from rollwright.events import Hint
+from rollwright.model.control import Control
 from rollwright.model.events import Event
 from rollwright.planner.releases import choose_release
 from rollwright.planner.view import View
 from rollwright.state import history
+from rollwright.state.control import StoredState
 from rollwright.state.deployed import repair_policy
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
 
@@ -41,12 +43,17 @@ class Answer(NamedTuple):
     report: Report
     outcome: Outcome = Outcome(None)
     """Of the pass that followed the command."""
+    nothing_stored: bool = False
+    """A view found no state, so no deployment has run."""
 
 
 def run(deployment: Deployment, command: Command) -> Answer:
     try:
         if command.action in READS:
-            return Answer(_read(deployment, command))
+            stored = deployment.read_state()
+            return Answer(
+                _read(deployment, stored, command), nothing_stored=stored.control.value == Control()
+            )
         return Answer(_rehearse(deployment, command)) if command.dry_run else _change(deployment, command)
     except UnknownNameError as error:
         if not command.every_cloud:
@@ -88,11 +95,11 @@ def _change(deployment: Deployment, command: Command) -> Answer:
     )
 
 
-def _read(deployment: Deployment, command: Command) -> Report:
+def _read(deployment: Deployment, stored: StoredState, command: Command) -> Report:
     if command.action == "history":
-        view = stored_view(deployment, deployment.read_state())
+        view = stored_view(deployment, stored)
     else:
-        view = dry_run(deployment).view
+        view = dry_run(deployment, stored).view
     subject = find_subject(view, command)
     if command.action == "plan":
         return plan_report(view, subject.members) | {"followed": followed(view)}

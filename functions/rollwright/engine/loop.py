@@ -61,9 +61,9 @@ def survey(deployment: Deployment, hint: Hint, stored: StoredState | None = None
     return Surveyed(stored, deployment.adapter.survey(stored.records.value, hint))
 
 
-def dry_run(deployment: Deployment) -> Plan:
+def dry_run(deployment: Deployment, stored: StoredState | None = None) -> Plan:
     """What a pass would do now. It only reads."""
-    stored, reader = survey(deployment, Hint())
+    stored, reader = survey(deployment, Hint(), stored)
     return plan_with_evidence(deployment, stored.value, reader)
 
 

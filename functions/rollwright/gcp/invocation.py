@@ -29,7 +29,7 @@ def handle_event(work: Hint | Message) -> None:
         faults = reconcile(_deployment(), work).faults
     else:
         command = parse_command(work.typed, delivery=work.id)
-        report, outcome = _logged(command.action, run(_deployment(), command))
+        report, outcome, _ = _logged(command.action, run(_deployment(), command))
         faults = outcome.faults
         if command.action != "sweep":
             log.info(report.get("message") or command.action, extra={"report": _brief(report)})
