@@ -278,6 +278,15 @@ def test_a_pause_of_format_1_reads_as_before(tail):
     assert (str(pause), pause.every_cloud) == (note, tail.endswith("cloud"))
 
 
+def test_the_first_pass_stores_format_2_even_if_nothing_has_changed(cloud):
+    store, _ = load(1, cloud)
+    stored = StoredState(store, cloud, None)
+
+    stored.save_control(stored.control.value)
+
+    assert read_control(store).is_current
+
+
 def test_a_crash_between_the_writes_of_an_upgrade_loses_no_soak(cloud):
     store, _ = load(1, cloud)
     stored = StoredState(store, cloud, None)

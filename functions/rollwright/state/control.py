@@ -55,7 +55,8 @@ class StoredState:
 
     def save_control(self, control: Control) -> None:
         self.control.value = control
-        self.control.save()
+        # Each read of format 1 reads the groups' records once more, so even a settled fleet is upgraded.
+        self.control.save(even_if_unchanged=self.control.exists and not self.control.is_current)
 
 
 def _in_place_of_a_lost_one(store: Store, cloud: str, now: datetime) -> Control:
