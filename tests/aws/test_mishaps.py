@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.aws.mishaps import trials
+from tests.aws.mishaps import Mishap, play, trials
 
 
 @pytest.mark.parametrize(
@@ -17,3 +17,12 @@ def test_it_ends_as_it_would_have_without_the_mishap(sandbox, scenario, kind):
 
     assert len(results) >= 3
     assert {name: differences for name, differences in results.items() if differences} == {}
+
+
+@pytest.mark.parametrize("kind", ["crash-before", "crash-after"])
+def test_a_crash_while_an_update_is_watched_closely_costs_no_good_instance(sandbox, kind):
+    """The stack would replace its second instance after three minutes, before the next sweep."""
+    play(sandbox, "stack-rolling-bad", undisturbed := Mishap())
+    cancel = [write["operation"] for write in undisturbed.writes].index("CancelUpdateStack")
+
+    assert play(sandbox, "stack-rolling-bad", Mishap(kind, cancel - 1))["app kept"] == 1

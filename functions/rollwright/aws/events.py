@@ -28,6 +28,8 @@ class Wake(NamedTuple):
     hops: int
     until: int
     """When the chain ends, in seconds since the epoch."""
+    has_spares: bool = False
+    """Further messages are on their way, to take the chain up again if an invocation dies."""
 
 
 def is_batch(event: Any) -> bool:
@@ -77,7 +79,8 @@ def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | N
             else None
         )
     if (source, kind) == ("rollwright", WAKE):
-        return Wake(field(event, "detail.hops", int), field(event, "detail.until", int))
+        hops, until = (field(event, f"detail.{name}", int) for name in ("hops", "until"))
+        return Wake(hops, until, event["detail"].get("has_spares") is True)
     if not _matters(source, kind, event):
         return None
     return _birth(event) if field(event, "detail.eventName", str, "") == "CreateAutoScalingGroup" else Hint()

@@ -1,29 +1,23 @@
 """One invocation of the rollout function: the wiring between Lambda and the loop."""
 
-import json
 import os
 from collections.abc import Collection
-from datetime import timedelta
 from functools import reduce
 from typing import Any
 
-from rollwright.aws.events import WAKE, Typed, Wake, is_batch, sort, sort_record
+from rollwright.aws.events import Typed, Wake, is_batch, sort, sort_record
 from rollwright.aws.rollout.adapter import AwsAdapter
 from rollwright.aws.session import connect
 from rollwright.aws.store import DynamoStore
 from rollwright.aws.telemetry import logger, metrics
 from rollwright.aws.topic import Topic
+from rollwright.aws.waking import wake
 from rollwright.commands.reports import measures
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.loop import Outcome, reconcile
 from rollwright.errors import BadInputError, CloudError
 from rollwright.events import Hint
 from rollwright.policy.load import parse_policy, policy_source
-
-# Lambda takes a chain of about 16 messages for a runaway loop. The next sweep begins a new chain.
-_LONGEST_CHAIN = 13
-# So a chain ends before that sweep. In one batch with the new chain, its length would count for both.
-_CHAIN_SECONDS = 260
 
 
 def serve(event: Any, context: Any) -> dict[str, Any]:
@@ -108,18 +102,4 @@ def _report(outcome: Outcome, causes: Collection[Hint | Wake]) -> None:
             metrics.add_metric(name, "None" if name.endswith("Days") else "Count", value)
         metrics.flush_metrics()
     if outcome.wake:
-        _wake(outcome.wake, causes)
-
-
-def _wake(delay: timedelta, causes: Collection[Hint | Wake]) -> None:
-    now = int(connect().now().timestamp())
-    chains = [cause if isinstance(cause, Wake) else Wake(0, now + _CHAIN_SECONDS) for cause in causes]
-    wake = Wake(1 + max(chain.hops for chain in chains), max(chain.until for chain in chains))
-    if wake.hops > _LONGEST_CHAIN or now + delay.total_seconds() > wake.until:
-        return
-    body = json.dumps({"source": "rollwright", "detail-type": WAKE, "detail": wake._asdict()})
-    try:
-        queue, seconds = os.environ["ROLLWRIGHT_QUEUE"], int(delay.total_seconds())
-        connect().call("sqs", "send_message", QueueUrl=queue, MessageBody=body, DelaySeconds=seconds)
-    except CloudError as error:
-        logger.warning(f"The next sweep will have to do. {error}")
+        wake(outcome.wake, causes)

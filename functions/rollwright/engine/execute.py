@@ -3,6 +3,7 @@
 import logging
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import timedelta
 
 from msgspec import Raw
 
@@ -18,11 +19,12 @@ from rollwright.model.phases import AT_REST
 from rollwright.model.reasons import Decision
 from rollwright.model.records import Records
 from rollwright.planner.outcomes import after_effect
-from rollwright.planner.plan import Plan
+from rollwright.planner.plan import Plan, is_way_back
 from rollwright.state.control import StoredState
 
 # The seconds of the invocation that must be left, to begin an effect and to send a notice.
 _FOR_AN_EFFECT, _FOR_A_NOTICE = 30, 5
+_AFTER_A_FAULT = timedelta(seconds=20)
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,8 @@ class Execution:
     """Passing errors. The event is delivered again."""
     again: bool = False
     """There is reason to make another pass at once."""
+    wake: timedelta | None = None
+    """When to try a stop or a rollback again that has met a passing fault."""
     _outcomes: list[tuple[Effect, EffectResult]] = field(default_factory=list)
     _restores: dict[str, Raw] = field(default_factory=dict)
 
@@ -70,6 +74,7 @@ class Execution:
             log.warning("%s: %s", effect.group, error, exc_info=not isinstance(error, RollwrightError))
             if isinstance(error, CloudError) and error.transient:
                 self.faults.append(f"{effect.group}: {error}")
+                self.wake = _AFTER_A_FAULT if is_way_back(effect) else self.wake
                 if isinstance(error, BusyError):
                     self._outcomes.append((effect, Refusal(str(error), error.since)))
             else:

@@ -87,7 +87,7 @@ def reconcile(deployment: Deployment, hint: Hint, surveyed: Surveyed | None = No
             planned, hint = plan_with_evidence(deployment, stored.value, reader), Hint()
             if not planned.view.look_wider:
                 last, again = _carry_out(deployment, stored, reader, planned)
-                wakes.append(planned.wake)
+                wakes += (planned.wake, last.wake)
                 if not again:
                     break
         except ConflictError:
@@ -115,7 +115,7 @@ def _carry_out(
     if term:
         held.stored(term)
         execution.run(reader)
-    return Outcome(planned.view, tuple(execution.faults)), execution.again
+    return Outcome(planned.view, tuple(execution.faults), execution.wake), execution.again
 
 
 def _observe(deployment: Deployment, surveyed: Surveyed) -> Outcome:
