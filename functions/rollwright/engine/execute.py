@@ -4,6 +4,7 @@ import logging
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import cached_property
 
 from msgspec import Raw
 
@@ -93,9 +94,12 @@ class Execution:
                 log_decision(key, self.plan.decisions[key], operation.kind)
                 return Applied(token)
             case CleanUp(key, pin):
-                busy = {group.key for group in self.plan.view.groups.values() if group.operation}
-                self._restores[key] = writer.clean_up(key, busy, pin)
+                self._restores[key] = writer.clean_up(key, self._busy, pin)
         return Applied()
+
+    @cached_property
+    def _busy(self) -> set[str]:
+        return {group.key for group in self.plan.view.groups.values() if group.operation}
 
     def _starts_not_sent(self) -> set[str]:
         """The ids of their events."""

@@ -55,7 +55,7 @@ class Delivery:
     _paged: set[Notice] = field(default_factory=set)
     _raised: list[Notice] = field(default_factory=list)
     _logged: set[str] = field(default_factory=set)
-    _overflow: list[str] | None = None
+    _overflow: list[str] = field(default_factory=list)
     _throttled: bool = False
 
     def send_notices(self, control: Control) -> None:
@@ -82,9 +82,10 @@ class Delivery:
             self._report(error)
 
     def apply(self, control: Control, *, is_holder: bool) -> None:
+        """It follows `send_notices`, which finds the pages that are left."""
         control.journal = [event for event in control.journal if event.id not in self._logged]
         gone = self._sent
-        if is_holder and self._overflow is not None:
+        if is_holder:
             control.overflow, gone = self._overflow, gone | self._paged
         control.outbox = list(dict.fromkeys((*(n for n in control.outbox if n not in gone), *self._raised)))
 
@@ -117,7 +118,6 @@ class Delivery:
         return not page.value.notices
 
     def _add_page(self, notices: list[Notice]) -> bool:
-        assert self._overflow is not None
         store = self.deployment.store
         name = next(name for number in count() if (name := f"{number:04}") not in self._overflow)
         try:

@@ -50,6 +50,11 @@ class Operation(Struct, frozen=True, omit_defaults=True):
         brought = [image.release for image in self.images.values() if image.release not in kept]
         return brought or [image.release for image in self.images.values()]
 
+    @property
+    def releases_to_note(self) -> tuple[str, ...]:
+        """What the history names. A refresh or a retag is about no image."""
+        return tuple(self.releases) if self.kind.changes_image else ()
+
 
 class Blame(StrEnum):
     IMAGE = "image"

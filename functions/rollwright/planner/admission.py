@@ -54,8 +54,7 @@ def admit(view: View, starts: Starts) -> None:
         if prepared.restore is not None:
             group.record.restore = prepared.restore
         view.shared = view.shared | prepared.shared
-        brought = tuple(operation.releases) if operation.kind.changes_image else ()
-        view.note(operation.kind, proposal.detail, group, images=brought)
+        view.note(operation.kind, proposal.detail, group, images=operation.releases_to_note)
 
 
 def _place_in_line(view: View, group: GroupView) -> tuple[bool, datetime, int, tuple[object, ...]]:

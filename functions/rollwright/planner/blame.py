@@ -11,7 +11,7 @@ from rollwright.model.health import GroupHealth, InstanceHealth
 from rollwright.model.operations import Blame, Failure, Kind, Operation, Refusal
 from rollwright.model.reasons import Action
 from rollwright.model.updates import Cause, Problem, Schedule, UpdateState, UpdateStatus
-from rollwright.planner.health import by_chance, health_failure, tally, too_many_failing
+from rollwright.planner.health import by_chance, firing_alarm, health_failure, tally, too_many_failing
 from rollwright.planner.patience import PATIENCE, TO_PASS, deadline, wait_or_hold
 from rollwright.policy.values import spoken
 
@@ -88,8 +88,8 @@ def _given_up(problem: Problem, new: GroupHealth | None) -> Failure:
 
 def _failing_instances(status: UpdateStatus, new: GroupHealth) -> Failure | None:
     """More than one in ten of the instances that the update has launched, whatever the group's size."""
-    if new.alarms:
-        return Failure(Blame.IMAGE, f"The alarm {new.alarms[0]} is firing.")
+    if alarm := firing_alarm(new):
+        return Failure(Blame.IMAGE, alarm)
     ours = [instance for instance in new.instances if not instance.foreign]
     # An instance from someone else's template may fail for what they changed.
     for instances, blame in ((ours, Blame.IMAGE), (list(new.instances), Blame.GROUP)):

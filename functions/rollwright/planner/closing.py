@@ -55,13 +55,14 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
 
 
 def _note(view: View, group: GroupView, operation: Operation, result: Conclusion) -> None:
-    brought = tuple(operation.releases) if operation.kind.changes_image else ()
     images = labels(operation.images)
     if result is Conclusion.DONE:
-        view.note("finished", _DONE[operation.kind].format(images=images), group, images=brought)
+        view.note(
+            "finished", _DONE[operation.kind].format(images=images), group, images=operation.releases_to_note
+        )
     elif result is Conclusion.SUPERSEDED:
         detail = f"The update to {images} ended, but someone has given the group {labels(group.launches)}."
-        view.note("superseded", detail, group, images=brought)
+        view.note("superseded", detail, group, images=operation.releases_to_note)
 
 
 def _keep_past(group: GroupView, operation: Operation, result: Conclusion) -> None:

@@ -52,9 +52,11 @@ def by_chance(instances: int) -> int:
 
 def health_failure(health: GroupHealth, counted: Tally, size: int, *, lenient: bool = False) -> str:
     """What is wrong with the group, or nothing. `lenient` asks for most of its instances to fail."""
-    if health.alarms:
-        return f"The alarm {health.alarms[0]} is firing."
-    return too_many_failing(counted, size, size // 2 if lenient else by_chance(size))
+    return firing_alarm(health) or too_many_failing(counted, size, size // 2 if lenient else by_chance(size))
+
+
+def firing_alarm(health: GroupHealth) -> str:
+    return f"The alarm {health.alarms[0]} is firing." if health.alarms else ""
 
 
 def too_many_failing(counted: Tally, size: int, allowed: int, which: str = "instances") -> str:

@@ -41,11 +41,11 @@ def watch_soak(
         group.move(IDLE)
         return None
     matters = bool(soak.rolled) or any(is_needed(view, wave) for wave in waves)
-    is_due = not is_over and view.now - soak.since >= view.wave_policy(group).soak
-    priority = Priority.PROOF if is_canary or is_due else Priority.SOAK
+    priority = Priority.PROOF if is_canary or _is_due(view, group, soak) else Priority.SOAK
     found = examine(view, group, soak, priority, thorough=matters and (is_canary or not is_over))
-    if isinstance(found, Failure):
-        failures += [fail_soak(group, soak, found)] if matters else []
+    if isinstance(found, Failure) and matters:
+        failures.append(fail_soak(group, soak, found))
+    elif isinstance(found, Failure):
         group.move(IDLE)
     return found if isinstance(found, Decision) and found.reason is Reason.ERROR else None
 
@@ -63,8 +63,7 @@ def examine(
     group.examined = thorough
     if failure := judge_soak(health, size, since, is_over=is_over):
         return failure
-    is_due = not is_over and view.now - since >= view.wave_policy(group).soak
-    if is_due and is_proof(tally(health.instances, health.time, since), size, since):
+    if _is_due(view, group, soak) and is_proof(tally(health.instances, health.time, since), size, since):
         group.move(Soaked(soak.releases, soak.since, soak.rolled))
     return None
 
@@ -90,6 +89,10 @@ def soak_in_progress(view: View, group: GroupView) -> Decision | None:
         f"for another {spoken(left)}" if left > timedelta() else "until its instances are seen to be healthy"
     )
     return wait(Reason.SOAKING, f"It runs {labels(group.launches)}, and soaks {end}.")
+
+
+def _is_due(view: View, group: GroupView, soak: Soaking | Soaked) -> bool:
+    return isinstance(soak, Soaking) and view.now - soak.since >= view.wave_policy(group).soak
 
 
 def _awaiting(group: GroupView, soak: Soaking | Soaked) -> list[WaveView]:

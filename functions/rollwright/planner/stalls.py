@@ -56,19 +56,19 @@ def tell_of_refusals(view: View) -> None:
     for group in view.groups.values():
         if not (refusal := group.refusal) or not group.decision:
             continue
-        if group.effect:
+        is_stop = isinstance(group.effect, Stop)
+        if is_stop or (group.effect and not group.operation):
             what = (
                 "Its failed update could not be stopped"
-                if isinstance(group.effect, Stop)
+                if is_stop
                 else "Its settings, templates or published image could not be put in order"
             )
             why = (
                 f"{what}: {shorten(refusal.words, _QUOTED).rstrip('. ')}. Mend that; each sweep tries again."
             )
-            if isinstance(group.effect, Stop) or not group.operation:
-                group.decision = group.decision._replace(detail=f"{group.decision.detail} {why}".strip())
-                new += [] if refusal.told else [group]
-                group.refusal = structs.replace(refusal, told=True)
+            group.decision = group.decision._replace(detail=f"{group.decision.detail} {why}".strip())
+            new += [] if refusal.told else [group]
+            group.refusal = structs.replace(refusal, told=True)
         elif not (group.operation or group.cleanup_due or group.absent):
             group.refusal = None
     what = "a call that the cloud refuses"

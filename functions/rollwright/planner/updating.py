@@ -43,7 +43,7 @@ def follow_update(
 ) -> Decision | None:
     if isinstance(status := _read_status(view, group, phase), Decision):
         return status
-    operation, state = phase.operation, blame.state_of(status, phase.operation, view.now)
+    state = blame.state_of(status, phase.operation, view.now)
     if _has_failed(view, group, status, failures):
         return None
     if state is UpdateState.NOT_FOUND:
@@ -57,8 +57,7 @@ def follow_update(
     else:
         if state is UpdateState.READY_FOR_NEXT:
             group.effect = Advance(group.key, _phase(group).operation)
-        doing = _DOING[operation.kind].format(images=labels(operation.images))
-        return _stay(view, group, status, wait(Reason.IN_PROGRESS, _progress(doing, status)))
+        return _stay(view, group, status, _in_progress(phase, status))
     return None
 
 
@@ -170,9 +169,8 @@ def _unless_lost(view: View, group: GroupView, status: UpdateStatus) -> Decision
     if view.has_lasted(phase.missing_since):
         close(view, group, status, Conclusion.NEVER_BEGAN)
         return None
-    doing = _DOING[phase.operation.kind].format(images=labels(phase.operation.images))
-    waiting = wait(Reason.IN_PROGRESS, _progress(doing, status))
-    return _stay(view, group, status, _being_undone(phase) if isinstance(phase, Stopping) else waiting)
+    waiting = _being_undone(phase) if isinstance(phase, Stopping) else _in_progress(phase, status)
+    return _stay(view, group, status, waiting)
 
 
 def _stay(view: View, group: GroupView, status: UpdateStatus, decision: Decision) -> Decision:
@@ -182,8 +180,9 @@ def _stay(view: View, group: GroupView, status: UpdateStatus, decision: Decision
     return watch_progress(view, group, _phase(group), status, decision)
 
 
-def _progress(doing: str, status: UpdateStatus) -> str:
-    return f"{doing}: {status.percent}%. {status.words}".strip()
+def _in_progress(phase: Active, status: UpdateStatus) -> Decision:
+    doing = _DOING[phase.operation.kind].format(images=labels(phase.operation.images))
+    return wait(Reason.IN_PROGRESS, f"{doing}: {status.percent}%. {status.words}".strip())
 
 
 def _being_undone(phase: Stopping) -> Decision:

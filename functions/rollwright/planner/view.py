@@ -81,7 +81,7 @@ class View:
         self.notices: list[Notice] = []
         self.wake: timedelta | None = None
         self.look_wider = False
-        """It is the turn of a group that the snapshot left out, so the pass has to list every scope."""
+        """The pass must list every scope: a group that it left out is next, or a scope has never answered."""
 
     def state(self) -> State:
         states = ((key, group.state) for key, group in self.groups.items())

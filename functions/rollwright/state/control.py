@@ -80,6 +80,5 @@ def _stops_everything() -> Iterator[None]:
     try:
         yield
     except DamagedError as error:
-        if not str(error).endswith(consequence := " Until then nothing can start, and no update is judged."):
-            error.args = (f"{error}{consequence}",)
+        error.args = (f"{error} Until then nothing can start, and no update is judged.",)
         raise

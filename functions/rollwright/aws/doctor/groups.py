@@ -40,7 +40,8 @@ def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupV
     unenrolled: dict[frozenset[Ref], Blocker | None] = {}
     followers: dict[Ref, list[GroupView]] = defaultdict(list)
     for member in members:
-        group, asg = as_aws(member.listed), as_aws(member.listed).native.asg
+        group = as_aws(member.listed)
+        asg = group.native.asg
         gone = template_problem(group) if group.launches else None
         exam.find_hold(member, gone)
         if gone or not group.settings.channel or not group.launches:

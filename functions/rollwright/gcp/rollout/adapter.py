@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import cached_property
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -101,10 +102,15 @@ class GcpPass:
         rolling.stop(self._inventory, self._as_stored(key), operation)
 
     def clean_up(self, key: str, busy: Collection[str], pin: Image | None) -> Raw:
-        others = (restore_of(packed) for other, packed in self._restores.items() if other != key)
-        spared = {path for restore in others for path in needed(restore)}
-        self._restores[key] = pack(clean_up(self._inventory, self._store, self._as_stored(key), spared, pin))
+        spared = {path for other, paths in self._needed.items() if other != key for path in paths}
+        restore = clean_up(self._inventory, self._store, self._as_stored(key), spared, pin)
+        self._restores[key], self._needed[key] = pack(restore), needed(restore)
         return self._restores[key]
+
+    @cached_property
+    def _needed(self) -> dict[str, set[str]]:
+        """For each group, the templates that it may go back to."""
+        return {key: needed(restore_of(packed)) for key, packed in self._restores.items()}
 
     def _as_stored(self, key: str) -> GcpGroup:
         return replace(self._groups[key], restore=self._restores[key])

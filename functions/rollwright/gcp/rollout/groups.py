@@ -79,17 +79,17 @@ def build_group(
         running = [_instance(inventory, template, vm) for vm in vms]
     launches = _launches(inventory, template, running)
     blocker = _blocker(manager, template, settings) or foreign_update(inventory, manager, restore, vms)
+    can_pin = bool(settings.channel and is_family(template.image) and not blocker and not settings.problem)
     # Pinning changes the template, which on a proactive group replaces the VMs and on any group keeps
     # them from being retagged in place.
     wants_pin = (
-        bool(settings.channel and is_family(template.image) and not blocker and not settings.problem)
+        can_pin
         and bool(running and not restore.version)
         and not (manager.proactive or settings.on_tags is OnTags.RETAG)
         and all(instance.image == launches[0] for instance in running)
         and inventory.library.is_usable(launches[0].id)
     )
-    floats = bool(settings.channel and is_family(template.image) and not (running or manager.size))
-    floats = floats and not (blocker or settings.problem)
+    floats = can_pin and not (running or manager.size)
     # An empty group is pinned when the planner says so, which may be in any pass.
     pin_to_finish = restore.pinning and not (floats and restore.pinning == template.path)
     restore.pinning = template.path if wants_pin or floats else restore.pinning

@@ -68,11 +68,11 @@ def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
         path for path, raw in staying.items() if raw.get("instanceStatus") == "RUNNING" and path in disks
     )
     rejected = rejections(inventory, manager, sorted(running, key=lambda vm: disks[vm].created, reverse=True))
-    vms = []
+    vms, allowed = [], warm_up(manager)
     for path, raw in staying.items():
         disk = disks.get(path)
-        warm = disk is not None and google.now() - disk.created >= warm_up(manager)
-        state, signals = _condition(raw, path, rejected.get(path, ""), warm_up(manager))
+        warm = disk is not None and google.now() - disk.created >= allowed
+        state, signals = _condition(raw, path, rejected.get(path, ""), allowed)
         version = raw.get("version", {})
         named, name = version.get("instanceTemplate", ""), version.get("name", "")
         if not named and manager.reached:
@@ -83,9 +83,7 @@ def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
         image, created = disk or (None, None)
         unhurried = raw | {"currentAction": "NONE"} if raw.get("currentAction") == "VERIFYING" else raw
         tried = (
-            warm
-            and _condition(unhurried, path, rejected.get(path, ""), warm_up(manager))[0]
-            is InstanceState.HEALTHY
+            warm and _condition(unhurried, path, rejected.get(path, ""), allowed)[0] is InstanceState.HEALTHY
         )
         vms.append(
             Vm(path, template, name, image, state, signals, uncreated, preserved, created, warm, tried)
@@ -113,6 +111,6 @@ def _condition(
         return failing(f"is {min(failed)} in its health check", timedelta() if action == "NONE" else allowed)
     if rejected_by:
         return failing(f"is unhealthy in {rejected_by}", allowed)
-    return InstanceState.STARTING if action == "VERIFYING" or states - {
-        "HEALTHY"
-    } else InstanceState.HEALTHY, ()
+    if action == "VERIFYING" or states - {"HEALTHY"}:
+        return InstanceState.STARTING, ()
+    return InstanceState.HEALTHY, ()

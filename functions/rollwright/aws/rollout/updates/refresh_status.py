@@ -42,7 +42,8 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
     is_judged = found["Status"] not in ("Pending", "Successful") and not stopping
     is_judged = is_judged and not (problem and problem.cause is Cause.STOPPED_BY_OTHER)
     began, ignores = found.get("StartTime", operation.created), ignores_its_balancer(group.native.asg)
-    pauses = [token.preferences.get("BakeTime", 0), token.preferences.get("CheckpointDelay", 3600)]
+    preferences = token.preferences
+    at_checkpoint = preferences.get("CheckpointDelay", 3600) if "CheckpointPercentages" in preferences else 0
     return UpdateStatus(
         UpdateState.RUNNING if active else UpdateState.ENDED,
         group,
@@ -53,9 +54,7 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
         # The refresh watches the group's alarms itself.
         new_instances(group, operation, began, token.pending) if is_judged else None,
         tries_again=not ignores,
-        longest_pause=timedelta(
-            seconds=max(pauses) if "CheckpointPercentages" in token.preferences else pauses[0]
-        ),
+        longest_pause=timedelta(seconds=max(preferences.get("BakeTime", 0), at_checkpoint)),
         wrote=_wrote(group, operation, token, found),
         changes_soon=ignores and found["Status"] in ("Pending", "InProgress") and not stopping,
     )
