@@ -411,6 +411,7 @@ Resources:
                   - autoscaling:DescribeScheduledActions
                   - autoscaling:DescribeWarmPool
                   - cloudformation:DescribeStacks
+                  - cloudwatch:DescribeAlarmHistory
                   - cloudwatch:DescribeAlarms
                   - ec2:DescribeImages
                   - ec2:DescribeInstances

@@ -145,7 +145,9 @@ def bar(percent: int) -> str:
 def _progress(group: Report, name: str) -> list[Cell]:
     percent = group["percent"]
     meter = ["", ""] if percent is None else [bar(percent), f"{percent}%"]
-    return [name, *meter, group["image"], (group["reason"], _COLOURS.get(group["action"], ""))]
+    step = group.get("step")
+    state = group["reason"] + (f", step {step['number']} of {step['of']}" if step else "")
+    return [name, *meter, group["image"], (state, _COLOURS.get(group["action"], ""))]
 
 
 def _details(groups: list[Report], *, every: bool = False) -> list[str]:

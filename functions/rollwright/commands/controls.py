@@ -55,7 +55,7 @@ def approve(view: View, subject: Subject, command: Command) -> Done:
     if command.image:
         release = find_image(view, subject, command.image).release
         waves = [wave for wave in waves if wave.state.release == release]
-    waves = [wave for wave in waves if _awaits_approval(wave)]
+    waves = [wave for wave in waves if _awaits_approval(view, wave)]
     if not waves:
         raise NoChangeError(f"No such wave of {subject.channel} is waiting for approval.")
     # Approving one wave says nothing about the next, which may be production.
@@ -64,6 +64,8 @@ def approve(view: View, subject: Subject, command: Command) -> Done:
     for wave in waves:
         if wave.release and wave.number == first:
             blocked = wave.state.stage is Stage.BLOCKED
+            if blocked:
+                view.control.suspects.pop(wave.release.id, None)
             wave.state.approved, wave.state.proven = True, wave.state.proven or blocked
             done.append(f"Approved {wave.release.label} for {wave.title}{', without proof' * blocked}.")
             approved.append(wave.release.id)
@@ -140,10 +142,20 @@ def _let_go(view: View, member: GroupView, releases: set[str] | None) -> bool:
     avoided, freed = member.avoids.releases if member.avoids else (), False
     # While the image is quarantined, nothing but the hold would take the group off it.
     leaving = view.control.quarantine.keys() & member.must_leave
+    leaving |= set(member.must_leave if member.is_to_be_tried_again else ())
     if member.hold and not leaving and (releases is None or releases.intersection(avoided)):
         member.hold, freed = None, True
         if member.soak and not member.operation and set(member.soak.releases).intersection(avoided):
             # It was rolled back in its soak, which therefore proves nothing.
+            member.move(IDLE)
+    if (
+        (trial := member.trial)
+        and trial.failing
+        and (releases is None or releases.intersection(trial.releases))
+    ):
+        # The operator says that the image is not the cause, so the group is watched no longer.
+        member.trial, freed = None, True
+        if not member.operation:
             member.move(IDLE)
     if releases is None and not (member.absent or member.operation) and contested(view, member):
         member.may_replace, freed = tuple(image.release for image in member.listed.launches), True
@@ -164,9 +176,9 @@ def _newer_in_quarantine(view: View, subject: Subject, releases: set[str]) -> st
     return next(newer, "")
 
 
-def _awaits_approval(wave: WaveView) -> bool:
+def _awaits_approval(view: View, wave: WaveView) -> bool:
     state = wave.state
-    blocked = state.stage is Stage.BLOCKED and not state.proven
+    blocked = state.stage is Stage.BLOCKED and (not state.proven or state.release in view.control.suspects)
     return (
         bool(wave.release) and not state.done and (blocked or (wave.policy.approval and not state.approved))
     )

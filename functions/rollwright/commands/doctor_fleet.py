@@ -12,7 +12,7 @@ from rollwright.model.evidence import ReadFailed
 from rollwright.model.images import Image
 from rollwright.model.reasons import Blocker, Reason
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.triggers.rollback import way_back
+from rollwright.planner.way_back import way_back
 from rollwright.policy.aws import Refresh
 from rollwright.policy.enrolment import Enrolment
 from rollwright.policy.gcp import Mig

@@ -13,7 +13,7 @@ from rollwright.model.events import Event
 from rollwright.model.images import Release, labels
 from rollwright.model.reasons import Action
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.relation import VersionRelation, coming_from, relation, target
+from rollwright.planner.relation import coming_from, has_it, target
 from rollwright.planner.view import View, WaveView
 
 Report = dict[str, Any]
@@ -62,6 +62,7 @@ def group_report(view: View, member: GroupView) -> Report:
         "target_ids": sorted(image.id for image in wanted.values()),
         "behind": _is_behind(view, member),
         "percent": member.percent,
+        "step": _step_report(member),
     }
 
 
@@ -118,7 +119,14 @@ def history_report(view: View, entries: Iterable[Event]) -> list[Report]:
 
 
 def _is_behind(view: View, member: GroupView) -> bool:
-    return bool(member.due or coming_from(view, member))
+    return bool(member.due or coming_from(view, member) or (member.waves and member.is_all_spared))
+
+
+def _step_report(member: GroupView) -> Report | None:
+    if member.step is None or not member.operation:
+        return None
+    sizes = member.operation.steps.sizes
+    return {"number": member.step + 1, "of": len(sizes), "instances": sizes[member.step]}
 
 
 def _ids(wave: WaveView) -> list[str]:
@@ -145,11 +153,7 @@ def _track_report(view: View, first: WaveView, image: str) -> Report:
 
 def _wave_report(view: View, wave: WaveView) -> Report:
     release, canary = wave.release, view.groups.get(wave.state.canary)
-    done = [
-        m
-        for m in wave.groups
-        if release and not m.operation and relation(view, m, release) is VersionRelation.ON
-    ]
+    done = [m for m in wave.groups if release and not m.operation and has_it(view, m, release)]
     listed = {r.id: r for r in wave.catalogue.releases if r.id in wave.state.promoted}
     promoted = listed.get(wave.state.promoted[-1]) if listed else None
     return {

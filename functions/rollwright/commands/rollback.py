@@ -13,9 +13,9 @@ from rollwright.model.reasons import Reason
 from rollwright.planner.failures import hold_back, quarantine
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import remedy_for_follower
-from rollwright.planner.triggers.rollback import way_back
 from rollwright.planner.updating import call_off
 from rollwright.planner.view import View
+from rollwright.planner.way_back import way_back
 
 _SAME_BUILD = timedelta(hours=2)
 """The images of two architectures are one build only if they are this close."""

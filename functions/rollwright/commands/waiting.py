@@ -37,6 +37,10 @@ def verdict(status: Report, releases: Awaited) -> Verdict:
         if not (release := releases.get((track["cloud"], track["track"]))):
             continue
         course = _Course(status, track, release)
+        for group in course.groups:
+            is_failing = (group["action"], group["reason"]) == (Action.HOLD, Reason.FAILING)
+            if is_failing and not course.is_superseded:
+                return Verdict("failed", f"{group['name']}: {group['detail']}")
         match course.end():
             case Verdict("failed") as failure:
                 return failure

@@ -20,6 +20,8 @@ class Deployment:
     notify: Notifier
     seconds_left: Callable[[], float]
     policy_source: bytes = b""
+    starts_nothing: bool = False
+    """The mode has become observe. Its passes only see earlier updates through, and undo those that fail."""
 
     def read_state(self) -> StoredState:
         return StoredState(self.store, self.adapter.name, self.adapter.now)

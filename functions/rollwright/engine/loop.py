@@ -7,7 +7,7 @@ in a single write, so of two passes at once only one acts.
 import logging
 from contextlib import suppress
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ from rollwright.engine.reads import plan_with_evidence
 from rollwright.events import Hint
 from rollwright.model.control import Control
 from rollwright.model.evidence import ReadFailed, Snapshot
+from rollwright.model.phases import Active, GroupState, Soaking
 from rollwright.model.reasons import Action
 from rollwright.model.records import GroupRecord, Records
 from rollwright.normalize.digest import digest
@@ -72,8 +73,11 @@ def reconcile(deployment: Deployment, hint: Hint, surveyed: Surveyed | None = No
     if surveyed and surveyed.stored.control.value.lease:
         # Its holder may have acted since the listing, and died.
         surveyed = None
-    if deployment.policy.mode is Mode.OBSERVE:
-        return _observe(deployment, surveyed or survey(deployment, Hint()))
+    if deployment.policy.mode is Mode.OBSERVE and not deployment.starts_nothing:
+        surveyed = surveyed or survey(deployment, Hint())
+        if not any(map(_is_unfinished, surveyed.stored.control.value.groups.values())):
+            return _observe(deployment, surveyed)
+        return reconcile(replace(deployment, starts_nothing=True), Hint(), surveyed)
     last, wakes = Outcome(None), list[timedelta | None]()
     for _ in range(MAX_PASSES):
         try:
@@ -116,6 +120,14 @@ def _carry_out(
         held.stored(term)
         execution.run(reader)
     return Outcome(planned.view, tuple(execution.faults), execution.wake), execution.again
+
+
+def _is_unfinished(state: GroupState) -> bool:
+    """Rollwright has begun to change the group, and has yet to judge the result or to undo it."""
+    phase = state.phase
+    return (
+        state.cleanup_due or isinstance(phase, Active) or (isinstance(phase, Soaking) and bool(phase.rolled))
+    )
 
 
 def _observe(deployment: Deployment, surveyed: Surveyed) -> Outcome:

@@ -42,7 +42,8 @@ log = logging.getLogger(__name__)
 def plan_with_evidence(deployment: Deployment, state: State, reader: Reader) -> Plan:
     """The plan that it returns asks for no read. A read that there was no time for is answered NoTime."""
     snapshot, seed, budget = reader.snapshot, new_seed(), _Budget(deployment.seconds_left)
-    while (planned := plan(snapshot, state, deployment.policy, seed)).reads:
+    policy, starts_nothing = deployment.policy, deployment.starts_nothing
+    while (planned := plan(snapshot, state, policy, seed, starts_nothing=starts_nothing)).reads:
         if any(map(is_way_back, planned.effects)):
             budget.hurry()
         answers: dict[str, Evidence] = {}

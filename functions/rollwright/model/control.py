@@ -8,6 +8,7 @@ from msgspec import Struct
 from rollwright.model.events import Event
 from rollwright.model.phases import GroupState, Stall
 from rollwright.model.records import Records
+from rollwright.model.trials import Suspicion
 from rollwright.notices.notice import Notice
 
 EVERYTHING = "*"
@@ -92,6 +93,8 @@ class Control(Struct, omit_defaults=True):
     tracks: dict[str, Track] = {}
     quarantine: dict[str, Quarantine] = {}
     """By release. Only `retry` takes an entry out."""
+    suspects: dict[str, Suspicion] = {}
+    """By release: those that have failed once, and have yet to come through their second try."""
     pauses: dict[str, Pause] = {}
     """By subject: everything, a channel or a group's key."""
     pins: dict[str, dict[str, str]] = {}

@@ -11,6 +11,7 @@ from rollwright.model.health import GroupHealth
 from rollwright.model.images import Catalogue
 from rollwright.model.operations import Operation, TagChange
 from rollwright.model.reasons import Blocker
+from rollwright.model.steps import NO_STEPS, Steps
 from rollwright.model.updates import UpdateStatus
 
 
@@ -87,6 +88,8 @@ class Prepared(Struct, frozen=True):
     """Takes the place of the `restore` in the group's record."""
     shared: dict[str, Raw] = {}
     """Entries to add to the shared record."""
+    steps: Steps = NO_STEPS
+    """The operation's steps, as far as the cloud can take them in this group."""
 
 
 class ReadFailed(Struct, frozen=True):

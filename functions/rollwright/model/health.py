@@ -27,12 +27,19 @@ class Signal(Struct, frozen=True):
     """When it began to fail, for a check that also fails while a sound instance restarts."""
 
 
+class Fate(Enum):
+    ILL = auto()
+    POWERED_OFF = auto()
+    """It shut itself down."""
+    TAKEN_AWAY = auto()
+    """By Spot loss, a host error, maintenance or a person."""
+
+
 class Ending(Struct, frozen=True):
     """The instance was ended or recreated. Scaling in is left out."""
 
     time: datetime
-    for_ill_health: bool
-    """Otherwise the cloud took it away, as with Spot loss or a host error."""
+    fate: Fate
     words: str = ""
 
 
@@ -48,6 +55,8 @@ class InstanceHealth(Struct, frozen=True):
     """When it was last seen on its way into service. Its allowed time runs from then."""
     foreign: bool = False
     """It was launched during our update, but from a template that someone else set."""
+    release: str = ""
+    """Of its image, if that is known."""
 
 
 class GroupHealth(Struct, frozen=True):

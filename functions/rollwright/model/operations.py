@@ -1,12 +1,13 @@
 """One change to one group, and how it can fail."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 
 from msgspec import Raw, Struct
 
 from rollwright.model.images import Images, releases_of
 from rollwright.model.opaque import NOTHING
+from rollwright.model.steps import NO_STEPS, Steps
 
 
 class Kind(StrEnum):
@@ -42,6 +43,12 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     """For a refresh or a retag: the group's fingerprint when it began. Empty if that is not known."""
     token: Raw = NOTHING
     """The adapter's own: how to recognise the update in the cloud, and how far it has come."""
+    steps: Steps = NO_STEPS
+    """Before the preflight, those that are wanted. After it, those that the cloud can take."""
+    extra_warmup: timedelta = timedelta()
+    """How much longer than the group's settings say that a new instance gets to start."""
+    idle: int = 0
+    """For a rollback: how many of the instances that it replaces serve nothing."""
 
     @property
     def releases(self) -> list[str]:
@@ -60,11 +67,21 @@ class Blame(StrEnum):
     IMAGE = "image"
     GROUP = "group"
     PERSON = "person"
+    SUSPECTED = "suspected"
+    """The image's instances failed, but too few to rule out chance, or with nothing to compare them with."""
+    INCONCLUSIVE = "inconclusive"
+    """Instances on the old image fail too."""
+    ELSEWHERE = "elsewhere"
+    """The image was quarantined for what it did in another group."""
 
 
-class Failure(Struct, frozen=True):
+class Failure(Struct, frozen=True, omit_defaults=True):
     blame: Blame
     detail: str
+    took: timedelta = timedelta()
+    """How long it took to show in an instance."""
+    extra_warmup: timedelta = timedelta()
+    """For a second try, if the instances may only have been slow to start."""
 
 
 class Refusal(Struct, frozen=True, omit_defaults=True):

@@ -5,6 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from rollwright.model.operations import Failure, Operation, Refusal
+from rollwright.model.trials import Trial
 
 
 class _Phase(Struct, frozen=True, omit_defaults=True, tag=str.lower, tag_field="phase"):
@@ -79,7 +80,7 @@ _ADMITTED = "A proposal passes its gates"
 MOVES: dict[type[Phase], dict[type[Phase], str]] = {
     Idle: {
         Starting: _ADMITTED,
-        Soaking: "It runs its wave's image already, and is chosen to prove it",
+        Soaking: "It is chosen to prove an image that it runs already, or launches its first instance on one",
     },
     Starting: {
         Updating: "The update shows in the cloud",
@@ -89,7 +90,7 @@ MOVES: dict[type[Phase], dict[type[Phase], str]] = {
     },
     Updating: {
         Verifying: "The cloud says that the update has ended",
-        Stopping: "The update fails or is overdue, or an operator rolls the image back",
+        Stopping: "The update fails or is overdue, or its image is quarantined",
         Idle: "The cloud gave the update up, it has vanished, or it is called off between two steps",
         **_BACK_TO_THE_SOAK,
     },
@@ -109,7 +110,7 @@ MOVES: dict[type[Phase], dict[type[Phase], str]] = {
     Soaked: {
         Idle: "Its wave promotes the image, it fails, or its health can no longer prove the image",
         Starting: _ADMITTED,
-        Soaking: "It is chosen to prove the image anew",
+        Soaking: "It is chosen to prove the image anew, or is failing with no verdict on the image",
     },
 }
 """From each phase, the phases that can follow and what leads there. No other move is allowed."""
@@ -168,6 +169,7 @@ class GroupState(Struct, frozen=True, omit_defaults=True):
     """Older releases that someone put back, and that `retry` has given leave to replace."""
     warned_of: tuple[str, ...] = ()
     """Quarantined releases that someone has just given it, and that people were told of."""
+    trial: Trial | None = None
 
 
 AT_REST = GroupState()

@@ -36,6 +36,7 @@ class Reason(StrEnum):
     SOAKING = "soaking"
     EARLIER_WAVE = "earlier-wave"
     CANARY_FIRST = "canary-first"
+    SECOND_TRY = "second-try"
     NEEDS_APPROVAL = "needs-approval"
     OUTSIDE_WINDOW = "outside-window"
     NO_SLOT = "no-slot"
@@ -48,6 +49,8 @@ class Reason(StrEnum):
     # Held after something happened.
     PAUSED = "paused"
     IMAGE_FAILED = "image-failed"
+    INCONCLUSIVE = "inconclusive"
+    FAILING = "failing"
     GROUP_FAILED = "group-failed"
     REFRESH_FAILED = "refresh-failed"
     ROLLBACK_FAILED = "rollback-failed"

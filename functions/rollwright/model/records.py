@@ -23,6 +23,12 @@ class Sighting(Struct, frozen=True):
     since: datetime
 
 
+class Illness(Struct, frozen=True):
+    since: datetime
+    share: float
+    """Of the group's instances, the share that fails."""
+
+
 class GroupRecord(Struct, omit_defaults=True):
     """The planner works on a shallow copy, so it replaces a field's value and never changes it in place."""
 
@@ -47,6 +53,8 @@ class GroupRecord(Struct, omit_defaults=True):
     """The adapter's own, to save calls. Losing it does no harm."""
     restore: Raw = NOTHING
     """The adapter's own, to give settings back. It cannot be read from the cloud again."""
+    illness: Illness | None = None
+    """Set if it was ill whenever an update was about to start, from the first such time."""
 
 
 class Records(Struct, frozen=True):

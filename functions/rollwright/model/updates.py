@@ -6,7 +6,7 @@ from enum import Enum, auto
 from msgspec import Raw, Struct
 
 from rollwright.model.groups import Group
-from rollwright.model.health import GroupHealth
+from rollwright.model.health import GroupHealth, InstanceHealth
 from rollwright.model.reasons import Blocker
 
 
@@ -17,6 +17,8 @@ class UpdateState(Enum):
     """The cloud accepted the update, and does not list it."""
     READY_FOR_NEXT = auto()
     """It waits for Rollwright to take its next step."""
+    AT_STEP = auto()
+    """A step's instances are up, and the update goes no further until Rollwright says so."""
     RUNNING = auto()
     SETTLING = auto()
     """Every instance has the change, and the cloud is still bringing some of them into service."""
@@ -48,9 +50,13 @@ class Schedule(Struct, frozen=True):
     """How long an update should take, by the group's own settings."""
 
     started: datetime
+    """When it last made progress."""
     batches: int
+    """How many may pass before the next progress shows."""
     batch_time: timedelta
     """How long the new instances of one batch warm up."""
+    to_leave: timedelta = timedelta()
+    """How long an old instance may drain and shut down."""
 
 
 class UpdateStatus(Struct, frozen=True):
@@ -63,8 +69,12 @@ class UpdateStatus(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
     new_instances: GroupHealth | None = None
     """The health of the instances that were launched since the update began, where it was read."""
-    tries_again: bool = False
-    """The cloud replaces a new instance that fails, and keeps the old one meanwhile."""
+    old_instances: tuple[InstanceHealth, ...] = ()
+    """The others, in the same minutes."""
+    step: int | None = None
+    """Which of the operation's steps it is in, from 0. None on a cloud that does not tell."""
+    step_reached: datetime | None = None
+    """When that step's instances had warmed up."""
     schedule: Schedule | None = None
     """Set on a cloud that never gives an update up by itself."""
     longest_pause: timedelta = timedelta()

@@ -9,6 +9,7 @@ from rollwright.model.effects import Advance
 from rollwright.model.operations import Kind
 from rollwright.model.phases import Starting
 from rollwright.model.reasons import Action, Decision, Reason, hold, nothing
+from rollwright.model.trials import Trial
 from rollwright.planner import gates
 from rollwright.planner.canary import canary_order
 from rollwright.planner.group_view import GroupView
@@ -16,6 +17,7 @@ from rollwright.planner.holds import accept_images, contested, held, review_hold
 from rollwright.planner.pauses import pause_on
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.relation import due_releases
+from rollwright.planner.second_tries import lift_hold_once_well
 from rollwright.planner.triggers import TRIGGERS, Trigger
 from rollwright.planner.triggers.image import propose_roll
 from rollwright.planner.triggers.rollback import propose_rollback
@@ -48,7 +50,9 @@ def admit(view: View, starts: Starts) -> None:
             wave.state.started = True
         for wave in proposal.proves:
             wave.state.canary = group.key
-        operation = structs.replace(proposal.operation, token=prepared.token)
+        operation = structs.replace(proposal.operation, token=prepared.token, steps=prepared.steps)
+        if operation.kind is Kind.ROLL:
+            _begin_trial(view, proposal)
         group.move(Starting(operation=operation, interrupted=group.soak, since=view.now))
         group.effect, group.percent, group.cleanup_due = Advance(group.key, operation, is_start=True), 0, True
         if prepared.restore is not None:
@@ -57,24 +61,35 @@ def admit(view: View, starts: Starts) -> None:
         view.note(operation.kind, proposal.detail, group, images=operation.releases_to_note)
 
 
-def _place_in_line(view: View, group: GroupView) -> tuple[bool, datetime, int, tuple[object, ...]]:
-    """Rollbacks first. Then the wave that has waited longest, and within it the best canary."""
+def _begin_trial(view: View, proposal: Proposal) -> None:
+    group, releases, suspects = proposal.group, tuple(proposal.operation.releases), view.control.suspects
+    before = proposal.usual, proposal.ill, proposal.powers_off
+    group.trial = Trial(releases, view.now, *before, proposal.second_try)
+    for release in suspects.keys() & releases if proposal.second_try else ():
+        suspects[release] = structs.replace(suspects[release], group=group.key)
+
+
+def _place_in_line(view: View, group: GroupView) -> tuple[bool, bool, datetime, int, tuple[object, ...]]:
+    """Rollbacks, then second tries. Then the wave that has waited longest, and in it the best canary."""
     since = min((wave.state.since for wave in group.waves if wave.state.since), default=view.now)
     # A group that was not read may be the better canary, but is the worse choice for a free slot.
     unproven = any(not wave.state.proven and not wave.state.done for wave in group.waves)
     unread = (-1 if unproven else 1) if group.absent else 0
-    return not group.must_leave, since, unread, canary_order(view, group)
+    is_suspect = any(suspicion.group == group.key for suspicion in view.control.suspects.values())
+    return not group.must_leave, not is_suspect, since, unread, canary_order(view, group)
 
 
 def _decide(view: View, group: GroupView, starts: Starts) -> Decision | None:
     if not group.settings.enrolled:
         return nothing(Reason.UP_TO_DATE, "It has opted out.")
+    going_back = _try(view, group, (propose_rollback,), starts)
+    if going_back and going_back.action is not Action.HOLD:
+        return going_back
     if group.settings.problem:
         return hold(Reason.BAD_TAG, group.settings.problem)
-    going_back = _try(view, group, (propose_rollback,), starts)
-    if going_back and (going_back.action is not Action.HOLD or going_back.reason is Reason.PAUSED):
-        return going_back
     review_hold(view, group)
+    if group.is_held and group.is_to_be_tried_again and not group.must_leave:
+        lift_hold_once_well(view, group)
     stays = (going_back or held(group)) if group.is_held else None
     if stays and stays.reason not in _ABOUT_THE_IMAGE:
         return stays

@@ -3,7 +3,7 @@
 from rollwright.model.control import Stage
 from rollwright.model.images import Release
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.relation import VersionRelation, relation
+from rollwright.planner.relation import has_it
 from rollwright.planner.view import View, WaveView
 
 _LISTED = 20
@@ -83,7 +83,7 @@ def _tell_if_finished(view: View, wave: WaveView, release: Release) -> None:
     for state in states:
         state.asked = (*state.asked, Stage.DONE)
     groups = [group for each in view.waves if each.track == wave.track for group in each.groups]
-    left = [group for group in groups if relation(view, group, release) is not VersionRelation.ON]
+    left = [group for group in groups if not has_it(view, group, release)]
     body = f"{len(groups) - len(left)} of {len(groups)} groups have it.\n\n{_decisions(view, left)}".strip()
     view.note("finished", f"The rollout of {release.label} has finished.", wave.channel, images=(release.id,))
     title = f"{release.label} is rolled out on {wave.channel}"

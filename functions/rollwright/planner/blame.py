@@ -1,4 +1,4 @@
-"""The one judge: whether an update or a soak has failed, and whose fault that is.
+"""Whether an update has failed, and whose fault that is. weighing.py does the same for its instances.
 
 An image is blamed only on evidence against it: its instances failed, or an alarm fired. Whatever else
 stops an update holds the group, and the image goes on elsewhere.
@@ -6,16 +6,18 @@ stops an update holds the group, and the image goes on elsewhere.
 
 from datetime import UTC, datetime
 
+from msgspec import structs
+
 from rollwright.model.groups import InstanceState
 from rollwright.model.health import GroupHealth, InstanceHealth
-from rollwright.model.operations import Blame, Failure, Kind, Operation, Refusal
+from rollwright.model.operations import Blame, Failure, Operation, Refusal
 from rollwright.model.reasons import Action
 from rollwright.model.updates import Cause, Problem, Schedule, UpdateState, UpdateStatus
-from rollwright.planner.health import by_chance, firing_alarm, health_failure, tally, too_many_failing
+from rollwright.planner.health import a_tenth, failed_checks, tally
 from rollwright.planner.patience import PATIENCE, TO_PASS, deadline, wait_or_hold
 from rollwright.policy.values import spoken
 
-_AGAINST_THE_IMAGE = (Cause.ALARM, Cause.UNHEALTHY)
+_AGAINST_THE_IMAGE = {Cause.ALARM: Blame.IMAGE, Cause.UNHEALTHY: Blame.SUSPECTED}
 _EVER = datetime.min.replace(tzinfo=UTC)
 """An instance that an update launched counts as failed whenever it was ended for ill health."""
 
@@ -33,18 +35,20 @@ def state_of(status: UpdateStatus, operation: Operation, now: datetime) -> Updat
     return status.state
 
 
-def judge_update(status: UpdateStatus, kind: Kind, now: datetime) -> Failure | None:
-    """It gives a failure as soon as the facts show one, even while the update runs."""
+def judge_update(
+    status: UpdateStatus, operation: Operation, of_instances: Failure | None, now: datetime
+) -> Failure | None:
+    """`of_instances` is the verdict on its new instances. A failure counts even while the update runs."""
     if final := next((problem for problem in status.problems if not problem.since), None):
-        return _given_up(final, status.new_instances)
-    # A way back is not given up early on a cloud that gives it up by itself: there is nothing better to try.
-    new = status.new_instances if kind is not Kind.ROLL_BACK or status.schedule else None
-    if new and (failure := _failing_instances(status, new)):
+        return _given_up(final, of_instances)
+    if failure := of_instances or (
+        status.new_instances and _no_fault_of_ours(status.new_instances, operation)
+    ):
         return failure
     for problem in status.problems:
         if problem.since and now - problem.since >= TO_PASS[problem.cause]:
             return Failure(Blame.GROUP, problem.words)
-    unfinished = status.state not in (UpdateState.ENDED, UpdateState.SETTLING)
+    unfinished = status.state not in (UpdateState.ENDED, UpdateState.SETTLING, UpdateState.AT_STEP)
     if status.schedule and unfinished and now >= deadline(status.schedule):
         return _overdue(status, status.schedule, now)
     return None
@@ -60,45 +64,27 @@ def judge_leftovers(left: int) -> Failure:
     return Failure(Blame.GROUP, f"The update ended, but left {left} of its instances as they were")
 
 
-def judge_result(health: GroupHealth, size: int, *, out_of_time: bool) -> Failure | None:
-    """Of an update that has ended with every instance on the target. An alarm is left to the soak."""
-    counted = tally(health.instances, health.time)
-    if problem := too_many_failing(counted, size, by_chance(size)):
-        return Failure(Blame.IMAGE, problem)
-    if out_of_time and size and not counted.serving:
-        return Failure(Blame.IMAGE, "The update ended, but no instance is healthy")
-    return None
-
-
-def judge_soak(health: GroupHealth, size: int, since: datetime, *, is_over: bool) -> Failure | None:
-    problem = health_failure(health, tally(health.instances, health.time, since), size, lenient=is_over)
-    return (
-        Failure(Blame.IMAGE, f"{'After' if is_over else 'During'} the soak: {problem}") if problem else None
-    )
-
-
-def _given_up(problem: Problem, new: GroupHealth | None) -> Failure:
+def _given_up(problem: Problem, of_instances: Failure | None) -> Failure:
     if problem.cause is Cause.STOPPED_BY_OTHER:
         return Failure(Blame.PERSON, problem.words)
-    cause = tally(new.instances, new.time, _EVER).cause if new else ""
-    if cause or problem.cause in _AGAINST_THE_IMAGE:
-        return Failure(Blame.IMAGE, f"{problem.words} {cause}".strip())
-    return Failure(Blame.GROUP, problem.words)
+    if of_instances:
+        return structs.replace(of_instances, detail=f"{of_instances.detail} {problem.words}")
+    return Failure(_AGAINST_THE_IMAGE.get(problem.cause, Blame.GROUP), problem.words)
 
 
-def _failing_instances(status: UpdateStatus, new: GroupHealth) -> Failure | None:
-    """More than one in ten of the instances that the update has launched, whatever the group's size."""
-    if alarm := firing_alarm(new):
-        return Failure(Blame.IMAGE, alarm)
-    ours = [instance for instance in new.instances if not instance.foreign]
-    # An instance from someone else's template may fail for what they changed.
-    for instances, blame in ((ours, Blame.IMAGE), (list(new.instances), Blame.GROUP)):
-        counted = tally(instances, new.time, _EVER)
-        # A group that is large enough to lose one by chance may lose it early, if the image works in another.
-        early = min(1, by_chance(status.group.size), counted.serving)
-        allowed = max(by_chance(len(instances)), early) + status.tries_again
-        if problem := too_many_failing(counted, len(instances), allowed, "new instances"):
-            return Failure(blame, problem)
+def _no_fault_of_ours(new: GroupHealth, operation: Operation) -> Failure | None:
+    """New instances that do not serve, and say nothing of the image."""
+    foreign = [instance for instance in new.instances if instance.foreign]
+    if len((theirs := tally(foreign, new.time, _EVER)).failing) > a_tenth(len(new.instances)):
+        return Failure(
+            Blame.GROUP, failed_checks(theirs, len(foreign), "instances on someone else's template")
+        )
+    counted = tally(new.instances, new.time, extra_warmup=operation.extra_warmup)
+    if len(counted.silent) > len(counted.serving) + a_tenth(counted.seen):
+        words = next(signal.words for signal in counted.silent[0].signals if signal.words)
+        return Failure(
+            Blame.GROUP, f"{len(counted.silent)} of {counted.seen} new instances got no verdict. {words}"
+        )
     return None
 
 
@@ -108,6 +94,6 @@ def _overdue(status: UpdateStatus, schedule: Schedule, now: datetime) -> Failure
         return instance.state is InstanceState.STARTING and not instance.foreign and bool(had_time)
 
     new = status.new_instances.instances if status.new_instances else ()
-    ready, took = tally(new, now).serving, spoken(now - schedule.started)
-    detail = f"After {took}, {ready} of {len(new)} new instances were healthy."
-    return Failure(Blame.IMAGE if any(map(never_came_up, new)) else Blame.GROUP, detail)
+    ready, took = len(tally(new, now).serving), spoken(now - schedule.started)
+    detail = f"It made no progress for {took}, and {ready} of {len(new)} new instances were healthy."
+    return Failure(Blame.SUSPECTED if any(map(never_came_up, new)) else Blame.GROUP, detail)

@@ -7,7 +7,7 @@ from rollwright.model.operations import Kind
 from rollwright.model.phases import Soaked, Soaking, Stopping
 from rollwright.model.reasons import Action, Decision, Reason
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import health_failure, tally
+from rollwright.planner.health import illness, tally
 from rollwright.planner.relation import is_needed
 from rollwright.planner.view import View, WaveView
 
@@ -36,11 +36,12 @@ def find_proof(view: View, wave: WaveView) -> None:
 
 
 def canary_order(view: View, group: GroupView) -> tuple[bool, bool, bool, bool, int, str]:
-    """Best first: it has instances, a sound image, a health signal and a way back, and it is small."""
+    """Best first: instances to replace, a sound image, a health signal, a way back, and a small size."""
     listed = group.listed
     doubtful = bool(group.releases & view.control.quarantine.keys())
     irreversible = bool(listed.image_parameter) or not listed.reversible
-    return not listed.size, doubtful, not listed.has_signal, irreversible, listed.size, group.key
+    proves_nothing = not listed.size or all(instance.spared for instance in listed.instances)
+    return proves_nothing, doubtful, not listed.has_signal, irreversible, listed.size, group.key
 
 
 def is_at_work(group: GroupView, release: str) -> bool:
@@ -78,7 +79,7 @@ def _existing_proof(view: View, wave: WaveView, release: str) -> GroupView | Non
                 return group
             continue
         counted = tally(health.instances, health.time)
-        if counted.serving and not health_failure(health, counted, group.listed.size):
+        if counted.serving and not illness(health, counted, group.listed.size):
             fields = tuple(sorted(group.running)), view.now, soak.rolled if soak else ()
             group.move(Soaking(*fields))
             if not view.wave_policy(group).soak:
@@ -91,6 +92,7 @@ def _can_be_watched(view: View, group: GroupView) -> bool:
     settings, listed = group.settings, group.listed
     return (
         not (group.is_mixed or group.operation or group.is_held or listed.blocker)
+        and not (group.trial and group.trial.failing)
         and not (settings.paused or settings.problem or group.key in view.control.pauses)
         and any(instance.state is InstanceState.HEALTHY for instance in listed.instances)
     )

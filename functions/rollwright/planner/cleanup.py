@@ -1,7 +1,7 @@
 """When an idle group gets its own settings back."""
 
 from rollwright.model.effects import CleanUp
-from rollwright.model.reasons import Action, Reason
+from rollwright.model.reasons import Action
 from rollwright.planner.floating import image_to_pin
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.pauses import pause_on
@@ -20,7 +20,7 @@ def _may_clean_up(view: View, group: GroupView) -> bool:
     if group.cleanup_due and not group.settings.enrolled:
         return True
     decision = group.decision
-    if group.must_leave and decision and (decision.action is Action.WAIT or decision.reason is Reason.PAUSED):
+    if group.must_leave and decision and decision.action is Action.WAIT:
         # Its rollback has yet to start, and needs the group as the failed update left it.
         return False
     # A pause starts nothing, but an operation that has ended still gives the group its own settings back.

@@ -2,12 +2,15 @@
 
 from enum import Enum, auto
 
+from msgspec import structs
+
 from rollwright.model.images import labels, releases_of
 from rollwright.model.operations import Kind, Operation
 from rollwright.model.phases import IDLE, Active, Soaking
 from rollwright.model.updates import UpdateStatus
 from rollwright.planner.changes import settle_tags
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.trials import trial_of
 from rollwright.planner.view import View
 
 _DONE = {
@@ -46,6 +49,10 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
         settle_tags(group)
 
     rolled = group.running.intersection(operation.releases)
+    if operation.kind is Kind.ROLL and result is Conclusion.DONE:
+        trial = trial_of(view, group, operation.releases, operation.created)
+        ran = sum(instance.image.release in rolled for instance in group.listed.instances)
+        group.trial = structs.replace(trial, taken=view.now, ran=max(trial.ran, ran))
     if operation.kind is Kind.ROLL and result is Conclusion.DONE and rolled:
         group.move(Soaking(tuple(sorted(group.running)), view.now, tuple(sorted(rolled))))
     elif operation.kind is Kind.RETAG or result is Conclusion.NEVER_BEGAN:

@@ -11,12 +11,13 @@ from rollwright.planner.releases import is_old_enough
 from rollwright.planner.soaking import soak_in_progress
 from rollwright.planner.triggers.image import caveat
 from rollwright.planner.view import View, WaveView
+from rollwright.planner.watching import failing_decision
 from rollwright.policy.values import spoken
 
 
 def explain(view: View, group: GroupView) -> Decision:
     listed, running, channel = group.listed, labels(group.launches), group.settings.channel
-    if decision := soak_in_progress(view, group):
+    if decision := failing_decision(view, group) or soak_in_progress(view, group):
         return decision
     if (wave := coming_from(view, group)) and wave.release:
         return wait(Reason.EARLIER_WAVE, f"It waits for wave {wave.number} to prove {wave.release.label}.")
@@ -38,6 +39,8 @@ def explain(view: View, group: GroupView) -> Decision:
             return nothing(Reason.AHEAD, detail)
     if spared := sum(instance.image.release not in group.releases for instance in listed.instances):
         detail = f"{spared} protected or standby instances keep an older image, as the policy says."
+        if group.is_all_spared:
+            detail += f" No instance has run {running} yet. The first that it launches are judged."
         return nothing(Reason.PARTIAL, detail)
     passed_over = "".join(_passed_over(view, group, wave) for wave in group.waves)
     detail = f"It runs {running}.{passed_over}" if running else "Its instances lack nothing."

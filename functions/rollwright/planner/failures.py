@@ -12,9 +12,12 @@ from rollwright.model.images import Image
 from rollwright.model.operations import Blame, Failure, Kind, Operation
 from rollwright.model.phases import AvoidReleases, UntilSettingsChange
 from rollwright.model.reasons import Reason
+from rollwright.model.trials import Trial
 from rollwright.notices.notice import shorten
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.second_tries import give_no_verdict, suspect
 from rollwright.planner.view import View
+from rollwright.planner.way_back import way_back, why_no_way_back
 
 _CAUSES_KEPT = 300
 _CAUSE_IN_HISTORY = "It failed long ago. The history has the cause."
@@ -29,7 +32,10 @@ class Failed(NamedTuple):
 
 
 def apply_failures(view: View, failures: Iterable[Failed]) -> None:
-    for group, failure, operation, images in failures:
+    # A suspicion is no news once the same pass has quarantined the image.
+    for group, failure, operation, images in sorted(
+        failures, key=lambda f: f.failure.blame is not Blame.IMAGE
+    ):
         if not operation:
             _image_failed(view, group, images, failure)
         elif operation.kind is Kind.ROLL:
@@ -37,6 +43,16 @@ def apply_failures(view: View, failures: Iterable[Failed]) -> None:
             _image_failed(view, group, brought, failure)
         else:
             _operation_failed(view, group, operation, failure)
+
+
+def without_a_second_try(group: GroupView) -> list[Failed]:
+    """A group that cannot go back cannot try again either, so its first failure has to stand."""
+    suspicion, is_stranded = group.trial and group.trial.second_try, group.stall and group.stall.urgent
+    images = sorted({i for i in group.images if i.release in group.must_leave}, key=lambda image: image.id)
+    if not (suspicion and is_stranded and images and group.is_to_be_tried_again):
+        return []
+    failure = Failure(Blame.IMAGE, f"It cannot go back for a second try. {suspicion.detail}")
+    return [Failed(group, failure, images=images)]
 
 
 def hold_back(
@@ -56,6 +72,8 @@ def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -
         if release not in entries:
             entries[release] = Quarantine(image.label, channel, view.now, detail)
             view.note("quarantined", f"{image.label} is quarantined. {detail}", channel, images=(release,))
+        view.control.suspects.pop(release, None)
+        _watch_those_that_have(view, release)
         # After a retry it starts again from the first canary.
         for track in view.control.tracks.values():
             track.announced = tuple(each for each in track.announced if each != release)
@@ -68,14 +86,28 @@ def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -
         entries[release] = structs.replace(entries[release], detail=_CAUSE_IN_HISTORY)
 
 
+def _watch_those_that_have(view: View, release: str) -> None:
+    """They stay on a quarantined image only while it works for them."""
+    for group in view.groups.values():
+        has_it = any(image.release == release for image in group.listed.launches)
+        if has_it and group.record.past and not (group.trial or group.operation):
+            group.trial = Trial((release,), view.now, ran=group.listed.size, taken=view.now)
+
+
 def _operation_failed(view: View, group: GroupView, operation: Operation, failure: Failure) -> None:
     """A rollback, a refresh or a retag. None of them brings a new image, so no image is blamed."""
+    avoids, fails_too = group.avoids, failure.blame in (Blame.IMAGE, Blame.SUSPECTED)
+    if operation.kind is Kind.ROLL_BACK and avoids and group.is_to_be_tried_again and fails_too:
+        if avoids.reason != Reason.INCONCLUSIVE:
+            detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {_quoted(failure)}")
+            group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
+        return
     if operation.kind is Kind.ROLL_BACK:
         remedy = view.command("rollback", group)
         detail = f"The rollback failed: {_quoted(failure)} Mend the cause, then run: {remedy}"
-        if group.avoids:
+        if avoids:
             changes = {"reason": Reason.ROLLBACK_FAILED, "detail": detail, "must_leave": False}
-            group.hold = structs.replace(group.avoids, **changes)
+            group.hold = structs.replace(avoids, **changes)
         else:
             wanted = list(operation.images.values())
             left = [image for image in operation.before.values() if image not in wanted]
@@ -95,6 +127,22 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
     name, where, channel = " and ".join(i.label for i in images), view.name(group), group.record.channel
     releases = {image.release for image in images}
     known = releases <= view.control.quarantine.keys()
+    can_go_back = group.listed.reversible and bool(way_back(view, group, releases))
+    if failure.blame is Blame.INCONCLUSIVE and not known:
+        detail = give_no_verdict(view, group, sorted(releases), _quoted(failure))
+        hold_back(view, group, images, Reason.INCONCLUSIVE, detail, must_leave=True)
+        return
+    if failure.blame is Blame.SUSPECTED:
+        had_its_try = group.trial and group.trial.second_try and releases & set(group.trial.releases)
+        if can_go_back and not (known or had_its_try):
+            detail = suspect(view, group, images, structs.replace(failure, detail=_quoted(failure)))
+            hold_back(view, group, images, Reason.SECOND_TRY, detail, must_leave=True)
+            return
+        failure = structs.replace(failure, blame=Blame.IMAGE)
+    if failure.blame is Blame.IMAGE:
+        for release in releases:
+            view.control.suspects.pop(release, None)
+    group.trial = None
     halts = failure.blame is Blame.PERSON or (
         failure.blame is Blame.IMAGE and not _is_tolerated(view, group, images)
     )
@@ -102,8 +150,8 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
         Blame.IMAGE: (Reason.IMAGE_FAILED, f"{name} failed on {where}"),
         Blame.GROUP: (Reason.GROUP_FAILED, f"{where} could not take {name}"),
         Blame.PERSON: (Reason.CANCELLED, f"The rollout of {name} was cancelled on {where}"),
-    }[failure.blame]
-    retry = view.command("retry", *((channel, "--image", images[0].label) if halts else (group,)))
+    }.get(failure.blame, (Reason.IMAGE_FAILED, f"The rollout of {name} was stopped on {where}"))
+    retry = view.command("retry", *((channel, "--image", images[0].label) if halts or known else (group,)))
     cause = f"{title}: {_quoted(failure)}"
     emptied = _emptied_canaries(group, releases) if halts else {}
     if halts:
@@ -121,11 +169,13 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
     commands = [view.command("status", group), retry]
     if halts and others:
         outcome += (
-            f" Other groups that have it: {view.names(others)}. They keep it until they are rolled back."
+            f" Other groups that have it: {view.names(others)}. Updates under way are undone. The others "
+            "keep it, unless it fails there too or you roll them back."
         )
     if halts and not all(other.listed.image_parameter for other in others):
         commands += (view.command("rollback", channel, "--image", image.label) for image in images)
-    view.tell("failed", title, f"{_quoted(failure)}\n\n{outcome}", *commands)
+    stranded = f"{where} cannot go back. {why_no_way_back(group)}\n\n" * (not can_go_back)
+    view.tell("failed", title, f"{stranded}{_quoted(failure)}\n\n{outcome}", *commands)
 
 
 def _emptied_canaries(group: GroupView, releases: set[str]) -> dict[GroupView, list[Image]]:
@@ -156,4 +206,4 @@ def _is_tolerated(view: View, group: GroupView, images: Sequence[Image]) -> bool
 
 
 def _quoted(failure: Failure) -> str:
-    return shorten(failure.detail, DETAIL_LIMIT // 2).rstrip(". ") + "."
+    return shorten(failure.detail, 2 * DETAIL_LIMIT // 3).rstrip(". ") + "."

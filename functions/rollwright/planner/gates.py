@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from rollwright.model.evidence import Prepared, Priority, ReadHealth, ReadPreflight
-from rollwright.model.health import GroupHealth
+from rollwright.model.evidence import Prepared, Priority, ReadPreflight
 from rollwright.model.operations import Kind
 from rollwright.model.reasons import Action, Blocker, Decision, Reason, hold, wait
 from rollwright.planner.changes import QUIET
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import health_failure, tally
+from rollwright.planner.illness import it_is_healthy
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.relation import coming_from
+from rollwright.planner.second_tries import its_image_is_in_no_doubt
 from rollwright.planner.soaking import soak_in_progress
 from rollwright.planner.view import View, WaveView
 
@@ -128,19 +128,6 @@ def it_was_listed(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     return proposal.group.absent
 
 
-def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
-    """A group that is ill beforehand would get the image blamed. One that a bad image made ill needs it."""
-    group = proposal.group
-    if group.releases & view.control.quarantine.keys() or group.key in view.control.pins:
-        return None
-    if isinstance(health := view.read(ReadHealth(group.key, Priority.START), GroupHealth), Decision):
-        return health
-    if problem := health_failure(health, tally(health.instances, health.time), group.listed.size):
-        reason = Reason.ALARM if health.alarms else Reason.UNHEALTHY
-        return hold(reason, f"{problem} It goes on when it is healthy, or when you pin it to an image.")
-    return None
-
-
 def the_cloud_can_do_it(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
     operation = proposal.operation
     priority = Priority.WAY_BACK if operation.kind is Kind.ROLL_BACK else Priority.START
@@ -155,7 +142,7 @@ def the_cloud_can_do_it(view: View, proposal: Proposal, starts: Starts) -> Decis
 _TO_REPLACE = (nothing_blocks_it, soak_is_over, window_is_open, there_is_room, a_slot_is_free, it_was_listed)
 
 GATES: dict[Kind, tuple[Gate, ...]] = {
-    Kind.ROLL: (its_turn, *_TO_REPLACE),
+    Kind.ROLL: (its_image_is_in_no_doubt, its_turn, *_TO_REPLACE),
     Kind.REFRESH: (no_image_is_coming, spreads_no_image, *_TO_REPLACE),
     Kind.ROLL_BACK: (nothing_blocks_it, there_is_room),
     Kind.RETAG: (nothing_blocks_it, there_is_room),

@@ -20,7 +20,7 @@ from rollwright.model.phases import (
     Soaked,
     Soaking,
 )
-from rollwright.model.reasons import Action, Decision
+from rollwright.model.reasons import Action, Decision, Reason
 from rollwright.model.records import GroupRecord, Sighting
 from rollwright.normalize.digest import digest
 
@@ -40,6 +40,7 @@ class GroupView:
         self._phase, self.hold, self.cleanup_due = stored.phase, stored.hold, stored.cleanup_due
         self.refusal, self.stall = stored.refusal, stored.stall
         self.may_replace, self.warned_of = stored.may_replace, stored.warned_of
+        self.trial = stored.trial
         self.waves: list[WaveView] = []
         """Its wave, once for each architecture that it launches."""
         self.due: dict[WaveView, Release] = {}
@@ -47,6 +48,8 @@ class GroupView:
         self.decision = absent
         self.effect: Effect | None = None
         self.percent: int | None = None
+        self.step: int | None = None
+        """Which of its operation's steps it is in, from 0."""
         self.in_doubt = False
         """What has become of it could not be read, so nothing is started or cleaned up."""
         self.examined = False
@@ -72,7 +75,7 @@ class GroupView:
     @property
     def state(self) -> GroupState:
         fields = (self.hold, self.cleanup_due, self.refusal, self.stall, self.may_replace, self.warned_of)
-        state = GroupState(self._phase, *fields)
+        state = GroupState(self._phase, *fields, self.trial)
         return AT_REST if state == AT_REST else state
 
     @property
@@ -100,6 +103,16 @@ class GroupView:
         return self.avoids.releases if self.avoids and self.avoids.must_leave else ()
 
     @property
+    def is_to_be_tried_again(self) -> bool:
+        """Its update is undone with no verdict on the image, and its hold lifts by itself."""
+        return self.avoids is not None and self.avoids.reason in (Reason.SECOND_TRY, Reason.INCONCLUSIVE)
+
+    @property
+    def is_all_spared(self) -> bool:
+        """It has instances, and none of them runs what it launches or will be replaced."""
+        return bool(self.listed.size and not self.running and not self.is_mixed)
+
+    @property
     def can_go_on(self) -> bool:
         """It has work to do, and nothing that needs a person stands in its way."""
         return self.decision is not None and self.decision.action not in (Action.HOLD, Action.NONE)
@@ -109,6 +122,10 @@ class GroupView:
         """The releases that it launches, and has instances of."""
         active = {i.image.release for i in self.listed.instances if i.state is not InstanceState.RESERVE}
         return active.intersection(image.release for image in self.listed.launches)
+
+    @property
+    def running_or_bringing(self) -> set[str]:
+        return self.running.union(self.operation.releases if self.operation else ())
 
     @property
     def is_mixed(self) -> bool:
@@ -131,6 +148,10 @@ class GroupView:
         """It has instances of the wave's architecture."""
         instances = (i for i in self.listed.instances if i.state is not InstanceState.RESERVE)
         return any(instance.image.architecture == wave.architecture for instance in instances)
+
+    def would_prove(self, waves: "list[WaveView]") -> "list[WaveView]":
+        """Of these waves, those whose canary it would be."""
+        return [wave for wave in waves if self.can_prove(wave) and not wave.state.proven]
 
     def reading(self, now: datetime) -> Sighting:
         launched = sorted(image.release for image in self.listed.launches)

@@ -4,7 +4,7 @@ from msgspec import structs
 
 from rollwright.model.images import Images, labels
 from rollwright.model.phases import AvoidReleases, UntilSettingsChange
-from rollwright.model.reasons import Decision, Reason, hold
+from rollwright.model.reasons import Decision, Reason, hold, wait
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.relation import target
 from rollwright.planner.view import View
@@ -20,7 +20,10 @@ def review_hold(view: View, group: GroupView) -> None:
 
 
 def held(group: GroupView) -> Decision | None:
-    return hold(Reason(group.hold.reason), group.hold.detail) if group.hold and group.is_held else None
+    if not group.hold or not group.is_held:
+        return None
+    reason = Reason(group.hold.reason)
+    return (wait if reason is Reason.SECOND_TRY else hold)(reason, group.hold.detail)
 
 
 def contested(view: View, group: GroupView) -> Decision | None:

@@ -75,7 +75,7 @@ def _working_copy(control: Control) -> Control:
         name: Track({number: copy(wave) for number, wave in track.waves.items()}, track.announced)
         for name, track in control.tracks.items()
     }
-    changeable = ("quarantine", "pauses", "pins", "outages")
+    changeable = ("quarantine", "suspects", "pauses", "pins", "outages")
     return structs.replace(control, tracks=tracks, **{n: dict(getattr(control, n)) for n in changeable})
 
 
@@ -103,7 +103,7 @@ def _present(view: View, listed: Group, record: GroupRecord, stored: GroupState)
     group = GroupView(listed, record, stored)
     if record.channel != listed.settings.channel and not group.operation:
         # What it ran in another channel is nothing to contest, or to go back to.
-        record.runs, record.past, group.hold = {}, [], None
+        record.runs, record.past, group.hold, group.trial = {}, [], None, None
         group.move(IDLE)
     if isinstance(group.hold, UntilSettingsChange) and not group.hold.fingerprint:
         group.hold = structs.replace(group.hold, fingerprint=group.fingerprint)

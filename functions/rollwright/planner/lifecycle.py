@@ -13,12 +13,13 @@ from rollwright.model.phases import (
 )
 from rollwright.model.reasons import Decision
 from rollwright.planner.changes import notice_changes
-from rollwright.planner.failures import Failed
+from rollwright.planner.failures import Failed, without_a_second_try
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.inventory import doubt_reading
 from rollwright.planner.soaking import watch_soak
 from rollwright.planner.updating import follow_stop, follow_update, verify
 from rollwright.planner.view import View
+from rollwright.planner.watching import watch
 
 
 def advance(view: View, group: GroupView) -> list[Failed]:
@@ -28,6 +29,7 @@ def advance(view: View, group: GroupView) -> list[Failed]:
         group.decision, group.in_doubt = doubt, True
         return failures
     notice_changes(view, group)
+    group.effect = None
     while True:
         before = group.phase
         group.decision = _step(view, group, failures)
@@ -44,6 +46,8 @@ def advance(view: View, group: GroupView) -> list[Failed]:
 def _step(view: View, group: GroupView, failures: list[Failed]) -> Decision | None:
     match phase := group.phase:
         case Idle():
+            failures += without_a_second_try(group)
+            watch(view, group, failures)
             return None
         case Starting() | Updating():
             return follow_update(view, group, phase, failures)

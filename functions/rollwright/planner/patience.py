@@ -13,6 +13,12 @@ TO_VERIFY = timedelta(minutes=10)
 """After an update has ended, for its instances to run the target and be healthy."""
 TO_RESTART = timedelta(minutes=5)
 """For an instance that restarts while it sets itself up, and so fails its status checks for a moment."""
+TO_BE_REPLACED = timedelta(minutes=10)
+"""For the cloud to replace an instance that has failed, or for the instance to recover."""
+FOR_A_SLOW_START = timedelta(minutes=10)
+"""Beyond its warm-up, before an instance that a load balancer refuses can condemn its image."""
+TO_OUTLAST = timedelta(minutes=5)
+"""Beyond the time that a failure took to show, before an instance counts as having got past it."""
 BEFORE_A_NOTICE = timedelta(hours=6)
 """Before people hear of a group that is held, or of an update that makes no progress."""
 TO_PASS = {
@@ -26,8 +32,8 @@ _TO_REPLACE = timedelta(minutes=10)
 
 
 def deadline(schedule: Schedule) -> datetime:
-    """When a sound update has ended, with one batch to spare."""
-    return schedule.started + (schedule.batches + 1) * (_TO_REPLACE + schedule.batch_time)
+    """When a sound update has made further progress, with one batch to spare."""
+    return schedule.started + (schedule.batches + 1) * (_TO_REPLACE + schedule.batch_time + schedule.to_leave)
 
 
 def wait_or_hold(blocker: Blocker, now: datetime) -> Decision:

@@ -17,4 +17,6 @@ def pause_on(view: View, group: GroupView) -> Decision | None:
         return wait(Reason.PAUSED, f"{channel} was paused {pause}. Run: {view.command('resume', channel)}")
     if pause := pauses.get(EVERYTHING):
         return wait(Reason.PAUSED, f"Everything was paused {pause}. Run: {view.command('resume')}")
+    if view.starts_nothing:
+        return wait(Reason.PAUSED, "The mode is observe, so nothing starts.")
     return None

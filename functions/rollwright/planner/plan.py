@@ -19,9 +19,11 @@ from rollwright.planner.failures import apply_failures
 from rollwright.planner.inventory import take_inventory
 from rollwright.planner.lifecycle import advance
 from rollwright.planner.releases import choose_release
+from rollwright.planner.second_tries import forget_old_suspicions
 from rollwright.planner.stalls import tell_of_holds, tell_of_outages, tell_of_refusals
-from rollwright.planner.updating import withhold_step_if_called_off
+from rollwright.planner.updating import is_recalled, withhold_step_if_called_off
 from rollwright.planner.view import View
+from rollwright.planner.watching import tell_of_failing
 from rollwright.planner.waves import advance_waves, set_stage
 from rollwright.policy.model import Policy
 
@@ -41,12 +43,17 @@ class Plan(NamedTuple):
     """The fleet as it was planned, for reports."""
 
 
-def plan(snapshot: Snapshot, state: State, policy: Policy, seed: str) -> Plan:
+def plan(
+    snapshot: Snapshot, state: State, policy: Policy, seed: str, *, starts_nothing: bool = False
+) -> Plan:
     """The same arguments give the same plan, and are left as they were. New ids begin with `seed`."""
     view = take_inventory(snapshot, state, policy, seed)
+    view.starts_nothing = starts_nothing
     listed = [group for group in view.groups.values() if not group.absent]
 
     apply_failures(view, [failed for group in listed for failed in advance(view, group)])
+    recalled = [group for group in listed if is_recalled(view, group)]
+    apply_failures(view, [failed for group in recalled for failed in advance(view, group)])
 
     while True:
         for wave in view.waves:
@@ -71,6 +78,8 @@ def plan(snapshot: Snapshot, state: State, policy: Policy, seed: str) -> Plan:
         set_stage(view, wave)
     for wave in view.waves:
         tell_of_wave(view, wave)
+    forget_old_suspicions(view)
+    tell_of_failing(view)
     tell_of_refusals(view)
     tell_of_holds(view)
     tell_of_outages(view)

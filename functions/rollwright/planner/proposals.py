@@ -1,6 +1,7 @@
 """What a trigger proposes, and the proposals that have passed their gates so far."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec import structs
 
@@ -8,6 +9,7 @@ from rollwright.model.evidence import Prepared
 from rollwright.model.images import Images
 from rollwright.model.operations import Kind, Operation, TagChange
 from rollwright.model.reasons import Reason
+from rollwright.model.trials import Suspicion
 from rollwright.normalize.digest import digest
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.view import View, WaveView
@@ -23,11 +25,15 @@ class Proposal:
     """The waves that are still proving a release which it brings. Their approvals and canaries apply."""
     prepared: Prepared | None = None
     """Set by the last gate."""
+    second_try: Suspicion | None = None
+    usual: float = 0
+    ill: float = 0
+    powers_off: bool = False
+    """This and the two before are the group's state before the update, as its trial keeps it."""
 
     @property
     def proves(self) -> list[WaveView]:
-        """The waves whose canary the group would be."""
-        return [wave for wave in self.waves if self.group.can_prove(wave) and not wave.state.proven]
+        return self.group.would_prove(self.waves)
 
 
 @dataclass
@@ -40,6 +46,8 @@ class Starts:
     """How many of those take one of the `max_parallel` slots."""
     admitted: list[Proposal] = field(default_factory=list)
     canaries: dict[WaveView, GroupView] = field(default_factory=dict)
+    second_tries: dict[str, GroupView] = field(default_factory=dict)
+    """By release."""
     turned_away: int = 0
     """How many more groups to ask the cloud about at once, because their like were refused."""
 
@@ -47,6 +55,8 @@ class Starts:
         self.operations += 1
         self.replacing += proposal.operation.kind is not Kind.RETAG
         self.canaries.update(dict.fromkeys(proposal.proves, proposal.group))
+        if proposal.second_try:
+            self.second_tries.update(dict.fromkeys(proposal.operation.releases, proposal.group))
 
 
 def new_operation(
@@ -57,8 +67,9 @@ def new_operation(
     images: Images,
     before: Images | None = None,
     tags: TagChange | None = None,
+    **fields: Any,
 ) -> Operation:
     """Its id is the same each time that the pass is planned, so that the answer to its preflight is found."""
     applies = "" if kind.changes_image else group.fingerprint
-    operation = Operation("", kind, reason, view.now, images, before or {}, tags, applies)
+    operation = Operation("", kind, reason, view.now, images, before or {}, tags, applies, **fields)
     return structs.replace(operation, id=f"{view.seed}-{digest([group.key, operation])}")

@@ -30,6 +30,11 @@ def is_behind(view: View, group: GroupView, release: Release | None) -> bool:
     return release is not None and relation(view, group, release) is VersionRelation.BEHIND
 
 
+def has_it(view: View, group: GroupView, release: Release) -> bool:
+    """A group that launches the release does not count while all its instances are spared."""
+    return relation(view, group, release) is VersionRelation.ON and not group.is_all_spared
+
+
 def target(view: View, group: GroupView, wave: WaveView) -> Release | None:
     """The group's own pin, or else its wave's release."""
     pinned = view.pinned(group.key, wave)

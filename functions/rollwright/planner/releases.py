@@ -66,7 +66,7 @@ def _offered(view: View, wave: WaveView, allowed: dict[str, Release]) -> Release
 def _is_committed(view: View, wave: WaveView) -> bool:
     """A wave that has put work into an image finishes it. One that has not may as well take a newer one."""
     state = wave.state
-    if state.done:
+    if state.done or state.release in view.control.suspects or view.failing_on(state.release):
         return False
     if state.started:
         return state.proven or bool(serving_canary(view, wave))

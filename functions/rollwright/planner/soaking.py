@@ -7,19 +7,21 @@ from msgspec import structs
 from rollwright.model.evidence import Priority, ReadHealth
 from rollwright.model.health import GroupHealth
 from rollwright.model.images import labels
-from rollwright.model.operations import Failure
+from rollwright.model.operations import Blame, Failure
 from rollwright.model.phases import IDLE, Soaked, Soaking
 from rollwright.model.reasons import Decision, Reason, wait
-from rollwright.planner.blame import judge_soak
+from rollwright.planner.control_groups import SAME_MINUTES
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import is_proof, tally
+from rollwright.planner.health import is_proof, new_and_old
+from rollwright.planner.patience import TO_OUTLAST
 from rollwright.planner.relation import is_needed
+from rollwright.planner.trials import clear_suspicion, judge_look, take_look, trial_of
 from rollwright.planner.view import View, WaveView
+from rollwright.planner.watching import mark_failing, watch
 from rollwright.policy.values import spoken
 
-_LATELY = timedelta(minutes=30)
-"""After its soak, instances that were replaced for ill health count for this long."""
+_LENGTHENED_BY_AT_MOST = timedelta(hours=1)
 
 
 def watch_soak(
@@ -40,13 +42,19 @@ def watch_soak(
     if not (waves if is_over else soak.rolled or is_canary):
         group.move(IDLE)
         return None
+    if (trial := group.trial) and trial.failing:
+        watch(view, group, failures)
+        return None
     matters = bool(soak.rolled) or any(is_needed(view, wave) for wave in waves)
     priority = Priority.PROOF if is_canary or _is_due(view, group, soak) else Priority.SOAK
     found = examine(view, group, soak, priority, thorough=matters and (is_canary or not is_over))
     if isinstance(found, Failure) and matters:
-        failures.append(fail_soak(group, soak, found))
+        failures += fail_soak(view, group, soak, found)
     elif isinstance(found, Failure):
         group.move(IDLE)
+    if not matters:
+        # No group needs its proof, and Rollwright did not give it the image.
+        group.trial = trial
     return found if isinstance(found, Decision) and found.reason is Reason.ERROR else None
 
 
@@ -54,24 +62,42 @@ def examine(
     view: View, group: GroupView, soak: Soaking | Soaked, priority: Priority, *, thorough: bool
 ) -> Failure | Decision | None:
     """How the group fails, or why that cannot be told. If it is well and its time is up, it has soaked."""
-    is_over, size = isinstance(soak, Soaked), group.listed.size
-    since = max(soak.since, view.now - _LATELY) if is_over else soak.since
+    is_over = isinstance(soak, Soaked)
+    since = max(soak.since, view.now - SAME_MINUTES) if is_over else soak.since
     if isinstance(
         health := view.read(ReadHealth(group.key, priority, since, thorough), GroupHealth), Decision
     ):
         return health
+    if not thorough and any(instance.signals for instance in health.instances):
+        # A listing does not tell why an instance is unhealthy.
+        return examine(view, group, soak, priority, thorough=True)
     group.examined = thorough
-    if failure := judge_soak(health, size, since, is_over=is_over):
-        return failure
-    if _is_due(view, group, soak) and is_proof(tally(health.instances, health.time, since), size, since):
+    trial = trial_of(view, group, soak.rolled or soak.releases, soak.since)
+    new, old = new_and_old(health, soak.releases)
+    trial, look = take_look(trial, structs.replace(health, instances=tuple(new)), old, since)
+    if failure := judge_look(view, group, trial, look._replace(has_soaked=is_over)):
+        return structs.replace(
+            failure, detail=f"{'After' if is_over else 'During'} the soak: {failure.detail}"
+        )
+    if _is_due(view, group, soak) and is_proof(look.new, len(new), soak.since, trial.usual):
         group.move(Soaked(soak.releases, soak.since, soak.rolled))
+        clear_suspicion(view, group)
     return None
 
 
-def fail_soak(group: GroupView, soak: Soaking | Soaked, failure: Failure) -> Failed:
+def fail_soak(view: View, group: GroupView, soak: Soaking | Soaked, failure: Failure) -> list[Failed]:
+    """In what may be an outage, one group goes back to find out, and the others stay as they are."""
+    releases, shared = soak.rolled or soak.releases, failure.blame is Blame.INCONCLUSIVE
+    others = {each.group for release, each in view.control.suspects.items() if release in releases}
+    others |= {key for key, tried in view.going_back_to_find_out.items() if tried & set(releases)}
+    is_known_bad = view.control.quarantine.keys() & releases
+    if shared or (failure.blame is Blame.SUSPECTED and others - {group.key} and not is_known_bad):
+        group.move(Soaking(soak.releases, soak.since, soak.rolled))
+        mark_failing(view, group, failure.detail, shared=shared)
+        return []
+    view.going_back_to_find_out[group.key] = set(releases)
     group.move(IDLE)
-    images = [image for image in group.launches.values() if image.release in (soak.rolled or soak.releases)]
-    return Failed(group, failure, images=images)
+    return [Failed(group, failure, images=[i for i in group.launches.values() if i.release in releases])]
 
 
 def end_soak_if_unneeded(group: GroupView) -> None:
@@ -84,15 +110,30 @@ def soak_in_progress(view: View, group: GroupView) -> Decision | None:
     soak = group.soak
     if not isinstance(soak, Soaking) or not soak.rolled:
         return None
-    left = soak.since + view.wave_policy(group).soak - view.now
+    left = soak.since + _soak_time(view, group) - view.now
     end = (
         f"for another {spoken(left)}" if left > timedelta() else "until its instances are seen to be healthy"
     )
-    return wait(Reason.SOAKING, f"It runs {labels(group.launches)}, and soaks {end}.")
+    trial = group.trial
+    why = (
+        f" It soaks longer, since {len(trial.failed)} of {trial.ran} instances failed."
+        if trial and trial.failed
+        else ""
+    )
+    return wait(Reason.SOAKING, f"It runs {labels(group.launches)}, and soaks {end}.{why}")
+
+
+def _soak_time(view: View, group: GroupView) -> timedelta:
+    """After a failure, every instance has to live past the age at which that one failed."""
+    time: timedelta = view.wave_policy(group).soak
+    trial = group.trial
+    if trial and trial.failed:
+        time = min(max(2 * time, trial.took + TO_OUTLAST), time + _LENGTHENED_BY_AT_MOST)
+    return max(time, trial.second_try.took + TO_OUTLAST) if trial and trial.second_try else time
 
 
 def _is_due(view: View, group: GroupView, soak: Soaking | Soaked) -> bool:
-    return isinstance(soak, Soaking) and view.now - soak.since >= view.wave_policy(group).soak
+    return isinstance(soak, Soaking) and view.now - soak.since >= _soak_time(view, group)
 
 
 def _awaiting(group: GroupView, soak: Soaking | Soaked) -> list[WaveView]:

@@ -18,6 +18,7 @@ from rollwright.policy.values import spoken
 
 # People were told when these began, or caused them.
 _KNOWN = {Reason.IMAGE_FAILED, Reason.ROLLED_BACK, Reason.CANCELLED, Reason.NO_PROOF, Reason.UNREACHABLE}
+_KNOWN |= {Reason.INCONCLUSIVE, Reason.FAILING}
 _MAY_NEVER_END = {Reason.FOREIGN_UPDATE, Reason.ERROR}
 _PROGRESS_NOTED_EVERY = timedelta(hours=1)
 """Noting each percent would cost a write in every pass."""
@@ -93,7 +94,7 @@ def tell_of_holds(view: View) -> None:
             view.note("contested", decision.detail, group)
             title = f"Someone put an older image back on {view.name(group)}"
             view.tell("contested", title, decision.detail, view.command("retry", group))
-        elif group.must_leave and decision.reason is not Reason.PAUSED and not (waits or urgent):
+        elif group.must_leave and not (waits or urgent):
             urgent = decision.reason
             stranded.append(group)
         elif not stall.told and view.now - stall.since >= BEFORE_A_NOTICE:

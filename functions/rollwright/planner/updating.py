@@ -9,21 +9,20 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from rollwright.model.effects import Advance, Stop
-from rollwright.model.evidence import Priority, ReadHealth, ReadUpdate
-from rollwright.model.health import GroupHealth
-from rollwright.model.images import labels, releases_of
-from rollwright.model.operations import Failure, Kind
+from rollwright.model.evidence import Priority, ReadUpdate
+from rollwright.model.images import labels
+from rollwright.model.operations import Blame, Failure, Kind, Operation
 from rollwright.model.phases import Active, Starting, Stopping, Updating, Verifying
 from rollwright.model.reasons import Decision, Reason, wait
 from rollwright.model.updates import UpdateState, UpdateStatus
-from rollwright.planner import blame
+from rollwright.planner import blame, steps
 from rollwright.planner.closing import Conclusion, close
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import tally
-from rollwright.planner.patience import TO_VERIFY
 from rollwright.planner.pauses import pause_on
 from rollwright.planner.stalls import watch_progress
+from rollwright.planner.trials import judge_operation
+from rollwright.planner.verifying import VERIFYING, result_of
 from rollwright.planner.view import View
 
 P = TypeVar("P", bound=Active)
@@ -35,7 +34,6 @@ _DOING = {
     Kind.REFRESH: "Replacing instances",
     Kind.RETAG: "Retagging instances",
 }
-_VERIFYING = wait(Reason.VERIFYING, "The update has ended, and its instances are not ready yet.")
 
 
 def follow_update(
@@ -54,10 +52,20 @@ def follow_update(
         group.move(_next(view, group, Verifying))
     elif state is UpdateState.READY_FOR_NEXT and _is_called_off(view, group):
         close(view, group, status, Conclusion.ABANDONED)
+    elif is_recalled(view, group):
+        failure = Failure(Blame.ELSEWHERE, "The image is quarantined.")
+        failures.append(Failed(group, failure, phase.operation))
+        call_off(view, group, failure)
     else:
-        if state is UpdateState.READY_FOR_NEXT:
-            group.effect = Advance(group.key, _phase(group).operation)
-        return _stay(view, group, status, _in_progress(phase, status))
+        operation = _phase(group).operation
+        group.step = steps.present_step(group, operation, status)
+        if state is UpdateState.READY_FOR_NEXT or (
+            state is UpdateState.AT_STEP and steps.is_over(view, operation, status)
+        ):
+            group.effect = Advance(group.key, operation)
+        elif group.step is not None and status.step_reached and state is UpdateState.RUNNING:
+            steps.watch_its_end(view, operation, status.step_reached)
+        return _stay(view, group, status, _in_progress(phase, status, group.step))
     return None
 
 
@@ -70,10 +78,10 @@ def verify(view: View, group: GroupView, phase: Verifying, failures: list[Failed
         return None
     if state is UpdateState.NOT_FOUND:
         return _unless_lost(view, group, status)
-    if state is UpdateState.READY_FOR_NEXT:
+    if state in (UpdateState.READY_FOR_NEXT, UpdateState.AT_STEP):
         group.move(_next(view, group, Updating))
         return None
-    match found := _result(view, group, phase) if state is UpdateState.ENDED else _VERIFYING:
+    match found := result_of(view, group, phase) if state is UpdateState.ENDED else VERIFYING:
         case Decision():
             return _stay(view, group, status, found)
         case Failure():
@@ -100,9 +108,18 @@ def follow_stop(view: View, group: GroupView, phase: Stopping) -> Decision | Non
 
 def withhold_step_if_called_off(view: View, group: GroupView) -> None:
     """Its next step was planned before this pass's failures were known. The next pass ends the operation."""
-    if isinstance(group.effect, Advance) and _is_called_off(view, group):
+    # An update that is in its steps has changed the group already, and is seen through to its end.
+    is_next = isinstance(group.effect, Advance) and group.step is None
+    if (is_next and _is_called_off(view, group)) or is_recalled(view, group):
         group.effect = None
         view.wake_in(_SOON)
+
+
+def is_recalled(view: View, group: GroupView) -> bool:
+    """Its update would go on spreading an image that is quarantined."""
+    phase = group.phase
+    is_rolling = isinstance(phase, Updating) and phase.operation.kind is Kind.ROLL
+    return is_rolling and bool(view.control.quarantine.keys() & _phase(group).operation.releases)
 
 
 def call_off(view: View, group: GroupView, failure: Failure) -> None:
@@ -151,7 +168,7 @@ def _has_failed(view: View, group: GroupView, status: UpdateStatus, failures: li
     """If it has, the group is moved on."""
     phase = _phase(group)
     refused = phase.refused and blame.judge_refusal(phase.refused, view.now)
-    if not (failure := refused or blame.judge_update(status, phase.operation.kind, view.now)):
+    if not (failure := refused or _judge(view, group, phase.operation, status)):
         return False
     failures.append(Failed(group, failure, phase.operation))
     given_up = status.state is UpdateState.ENDED and status.problems
@@ -160,6 +177,22 @@ def _has_failed(view: View, group: GroupView, status: UpdateStatus, failures: li
     else:
         call_off(view, group, failure)
     return True
+
+
+def _judge(view: View, group: GroupView, operation: Operation, status: UpdateStatus) -> Failure | None:
+    goes_on = all(problem.since for problem in status.problems)
+    if operation.kind is Kind.ROLL_BACK and goes_on and (group.is_to_be_tried_again or not status.schedule):
+        # There is nothing better to try. It is given up only on a cloud that would otherwise try for ever,
+        # and not in what may be an outage.
+        status = structs.replace(status, new_instances=None, schedule=None)
+    of_instances = None
+    if new := status.new_instances:
+        ours = structs.replace(new, instances=tuple(each for each in new.instances if not each.foreign))
+        in_a_step = steps.present_step(group, operation, status) is not None
+        of_instances = judge_operation(
+            view, group, operation, ours, status.old_instances, in_a_step=in_a_step
+        )
+    return blame.judge_update(status, operation, of_instances, view.now)
 
 
 def _unless_lost(view: View, group: GroupView, status: UpdateStatus) -> Decision | None:
@@ -180,9 +213,10 @@ def _stay(view: View, group: GroupView, status: UpdateStatus, decision: Decision
     return watch_progress(view, group, _phase(group), status, decision)
 
 
-def _in_progress(phase: Active, status: UpdateStatus) -> Decision:
+def _in_progress(phase: Active, status: UpdateStatus, step: int | None = None) -> Decision:
     doing = _DOING[phase.operation.kind].format(images=labels(phase.operation.images))
-    return wait(Reason.IN_PROGRESS, f"{doing}: {status.percent}%. {status.words}".strip())
+    sentences = f"{doing}: {status.percent}%.", steps.describe_step(phase.operation, step), status.words
+    return wait(Reason.IN_PROGRESS, " ".join(filter(None, sentences)))
 
 
 def _being_undone(phase: Stopping) -> Decision:
@@ -199,33 +233,3 @@ def _is_called_off(view: View, group: GroupView) -> bool:
     if operation.kind is not Kind.ROLL or group.releases.intersection(operation.releases):
         return False
     return bool(pause_on(view, group) or view.control.quarantine.keys() & operation.releases)
-
-
-def _result(view: View, group: GroupView, phase: Verifying) -> Conclusion | Failure | Decision:
-    """What an update that has ended came to, or why that cannot be told yet."""
-    operation, listed, late = phase.operation, group.listed, view.now - phase.since >= TO_VERIFY
-    if operation.kind is Kind.RETAG:
-        return Conclusion.DONE
-    if operation.kind is Kind.REFRESH:
-        same = group.fingerprint == operation.applies
-        left = sum(instance.stale and not instance.spared for instance in listed.instances) if same else 0
-    elif releases_of(group.launches) != releases_of(operation.images):
-        return Conclusion.SUPERSEDED if late else _VERIFYING
-    else:
-        left = listed.lacking(operation.images)
-    if left:
-        return blame.judge_leftovers(left) if late else _VERIFYING
-
-    if isinstance(health := view.read(ReadHealth(group.key, Priority.UPDATE), GroupHealth), Decision):
-        return health
-    counted = tally(health.instances, health.time)
-    if late and counted.undecided and not counted.serving:
-        # They get the time that their owner allows. But a failed instance's replacement gets that time
-        # anew, which could go on for ever.
-        read = ReadHealth(group.key, Priority.UPDATE, operation.created)
-        if isinstance(all_along := view.read(read, GroupHealth), Decision):
-            return all_along
-        late = bool(tally(all_along.instances, all_along.time, operation.created).failing)
-    if failure := blame.judge_result(health, listed.size, out_of_time=late):
-        return failure
-    return Conclusion.DONE if counted.serving or not listed.size else _VERIFYING

@@ -80,6 +80,11 @@ class View:
         self.events: list[Event] = []
         self.notices: list[Notice] = []
         self.wake: timedelta | None = None
+        self.newly_failing: list[GroupView] = []
+        self.going_back_to_find_out: dict[str, set[str]] = {}
+        """By group, the releases on which its soak has failed in this pass."""
+        self.starts_nothing = False
+        """The mode has become observe, and the pass only sees earlier updates through."""
         self.look_wider = False
         """The pass must list every scope: a group that it left out is next, or a scope has never answered."""
 
@@ -133,6 +138,11 @@ class View:
         rank = self.rank(group, image)
         return bool(rank and than and rank > than)
 
+    def failing_on(self, release: str) -> list[GroupView]:
+        """The groups in which most instances fail on the release, with no verdict on it."""
+        trials = ((group, group.trial) for group in self._once_failing + self.newly_failing)
+        return list({g: None for g, trial in trials if trial and trial.failing and release in trial.releases})
+
     def wave_policy(self, group: GroupView) -> WavePolicy:
         return self.policy.channel(group.record.channel).wave(group.record.wave)
 
@@ -161,6 +171,10 @@ class View:
         notice = Notice(kind, title, shorten(body, _BODY_LIMIT), here)
         if notice not in self.control.outbox and notice not in self.notices:
             self.notices.append(notice)
+
+    @cached_property
+    def _once_failing(self) -> list[GroupView]:
+        return [group for group in self.groups.values() if group.stored.trial and group.stored.trial.failing]
 
     @cached_property
     def _ranks(self) -> dict[tuple[str, str], datetime]:

@@ -12,6 +12,7 @@ from rollwright.planner.canary import is_at_work
 from rollwright.planner.failures import Failed, apply_failures
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.relation import is_behind, is_needed
+from rollwright.planner.second_tries import trying_again
 from rollwright.planner.soaking import end_soak_if_unneeded, examine, fail_soak
 from rollwright.planner.view import View, WaveView
 
@@ -39,7 +40,7 @@ def advance_waves(view: View) -> bool:
 def is_through(view: View, wave: WaveView, release: Release) -> bool:
     """The release is proven, and every group that can have it has soaked."""
     busy = (is_at_work(group, release.id) or _is_waiting(view, group, release) for group in wave.groups)
-    return wave.state.proven and not any(busy)
+    return wave.state.proven and release.id not in view.control.suspects and not any(busy)
 
 
 def take_last_look(view: View, group: GroupView, release: Release, failures: list[Failed]) -> bool:
@@ -54,7 +55,7 @@ def take_last_look(view: View, group: GroupView, release: Release, failures: lis
         return group.absent.reason is not Reason.DEFERRED
     found = None if group.examined else examine(view, group, soak, Priority.PROOF, thorough=True)
     if isinstance(found, Failure):
-        failures.append(fail_soak(group, soak, found))
+        failures += fail_soak(view, group, soak, found)
     elif isinstance(found, Decision):
         if found.reason is Reason.ERROR:
             group.decision, group.in_doubt = found, True
@@ -72,11 +73,16 @@ def set_stage(view: View, wave: WaveView) -> None:
         return
     working = [group for group in wave.groups if is_at_work(group, release.id)]
     waiting = [group for group in wave.groups if _is_waiting(view, group, release)]
-    if any(_waits_for(group, Reason.NEEDS_APPROVAL) and group.can_prove(wave) for group in waiting):
+    is_suspected = release.id in view.control.suspects
+    if is_suspected and (again := trying_again(view, release.id)):
+        working.append(again)
+    if is_suspected and not (working or waiting):
+        state.stage = Stage.BLOCKED
+    elif any(_waits_for(group, Reason.NEEDS_APPROVAL) and group.can_prove(wave) for group in waiting):
         state.stage = Stage.APPROVAL
     elif state.proven:
         state.stage = Stage.ROLLING if waiting or any(g.operation for g in working) else Stage.SOAKING
-    elif not working and not is_needed(view, wave):
+    elif not (working or is_needed(view, wave) or any(group.is_all_spared for group in wave.groups)):
         state.stage = Stage.DONE
     elif state.canary or working:
         state.stage = Stage.CANARY

@@ -83,8 +83,13 @@ class Refresh(Section, frozen=True):
         if self.checkpoint_delay is not None and not self.checkpoints:
             raise ValueError("`checkpoint_delay` needs `checkpoints`")
         for key in ("checkpoint_delay", "bake_time"):
-            if (getattr(self, key) or timedelta()) > _LONGEST_PAUSE:
-                raise ValueError(f"`{key}` may be at most 48h")
+            check_pause(key, getattr(self, key))
+
+
+def check_pause(key: str, pause: timedelta | None) -> None:
+    """An instance refresh takes no longer one."""
+    if pause and pause > _LONGEST_PAUSE:
+        raise ValueError(f"`{key}` may be at most 48h")
 
 
 def listed(value: str | tuple[str, ...]) -> tuple[str, ...]:

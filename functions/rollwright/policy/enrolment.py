@@ -27,6 +27,7 @@ class Settings(Struct, frozen=True):
     tag_keys: tuple[str, ...] | None = None
     stack_parameter: str = ""
     paused: bool = False
+    ignore_load_balancer: bool = False
     refresh: Refresh = Refresh()
     mig: Mig = Mig()
     problem: str = ""

@@ -1,12 +1,13 @@
 """The policy's settings for Google Cloud."""
 
 import re
+from datetime import timedelta
 from typing import Annotated, Self
 
 from msgspec import Meta
 
 from rollwright.normalize.google import resource_name
-from rollwright.policy.values import Choice, Section
+from rollwright.policy.values import Choice, Duration, Section
 
 _NAME = "[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
 
@@ -83,8 +84,11 @@ class Mig(Section, frozen=True):
     instance_redistribution_type: Redistribution | None = None
     labels: Annotated[dict[str, str], Meta(max_length=64)] | None = None
     disk_type: DiskType | None = None
+    warmup: Duration | None = None
 
     def __post_init__(self) -> None:
+        if self.warmup is not None and not timedelta(minutes=1) <= self.warmup <= timedelta(minutes=55):
+            raise ValueError("`warmup` must be from 1m to 55m. Compute Engine waits at most an hour for a VM")
         surge, unavailable = (a.number if a else None for a in (self.max_surge, self.max_unavailable))
         if surge == unavailable == 0:
             raise ValueError("`max_surge` and `max_unavailable` cannot both be 0")

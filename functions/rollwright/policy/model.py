@@ -1,13 +1,14 @@
 """The policy file's shape and defaults."""
 
+from datetime import timedelta
 from typing import Annotated
 
 from msgspec import Meta, field
 
-from rollwright.policy.aws import Account, AccountId, AwsSource, Refresh, Text
+from rollwright.policy.aws import Account, AccountId, AwsSource, Refresh, Text, check_pause
 from rollwright.policy.drift import DriftPolicy
 from rollwright.policy.gcp import GcpSource, Mig
-from rollwright.policy.values import Choice, Duration, Section, WaveNumber, Window
+from rollwright.policy.values import Choice, Duration, Section, Step, WaveNumber, Window
 
 
 class Mode(Choice):
@@ -30,6 +31,22 @@ class WavePolicy(Section, frozen=True):
     soak: Duration = field(default_factory=lambda: Duration(minutes=15))
     window: Window | None = None
     approval: bool = False
+    steps: Annotated[tuple[Step, ...], Meta(max_length=10)] = (Step("1"), Step("10%"))
+    step_time: Duration | None = None
+
+    def __post_init__(self) -> None:
+        check_pause("step_time", self.step_time)
+        for are_percentages in (False, True):
+            sizes = [step.of(100) for step in self.steps if step.endswith("%") is are_percentages]
+            if sizes != sorted(set(sizes)):
+                raise ValueError("`steps` must ascend. Each says how many instances have the image by then")
+
+    @property
+    def time_of_a_step(self) -> timedelta:
+        seconds = (
+            min(self.soak.whole_seconds, 900) if self.step_time is None else self.step_time.whole_seconds
+        )
+        return timedelta(seconds=seconds)
 
 
 class ChannelPolicy(Section, frozen=True):
@@ -57,6 +74,7 @@ class GroupPolicy(Section, frozen=True):
     on_tags: OnTags | None = None
     on_drift: OnDrift | None = None
     tag_keys: tuple[Text, ...] | None = None
+    ignore_load_balancer: bool | None = None
     refresh: Refresh = Refresh()
     mig: Mig = Mig()
 

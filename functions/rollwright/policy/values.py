@@ -38,6 +38,24 @@ class WaveNumber(int):
         return cls(text)
 
 
+class Step(str):
+    """A number of instances, or a percentage of the group, as in 1 or 10%."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        compact = text.replace(" ", "")
+        if not re.fullmatch(r"0*([1-9][0-9]{0,3}|[1-9][0-9]?%)", compact):
+            raise ValueError(
+                f"{text!r} is not a step. Give a number of instances from 1, or a whole percentage from 1% "
+                "to 99%. The rest of the group always follows"
+            )
+        return cls(compact)
+
+    def of(self, size: int) -> int:
+        """How many instances that is, rounded up."""
+        return -(-int(self[:-1]) * size // 100) if self.endswith("%") else int(self)
+
+
 class Duration(timedelta):
     """A span such as 90s, 15m or 1h30m."""
 

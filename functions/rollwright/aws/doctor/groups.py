@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from rollwright.aws.rollout.alarms import read_alarms
 from rollwright.aws.rollout.groups import as_aws
-from rollwright.aws.rollout.health import alarm_states
 from rollwright.aws.rollout.preflight import fit_problem, template_problem
 from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.templates import aliases
@@ -76,11 +76,11 @@ def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupV
 
 def check_alarms(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
     named = [(member, alarm) for member in members for alarm in member.settings.refresh.alarms or ()]
-    states = alarm_states(reader, MaxRecords=100) if named else {}
+    alarms = read_alarms(reader, MaxRecords=100) if named else {}
     for member, alarm in named:
-        if alarm not in states:
+        if alarm not in alarms:
             cause = f"The alarm {alarm} does not exist in {reader.scope.region}, so no refresh can start."
             exam.find(Reason.ALARM, member, cause, "Create it, or correct `refresh.alarms` in the policy.")
-        elif states[alarm] == "INSUFFICIENT_DATA":
+        elif alarms[alarm]["StateValue"] == "INSUFFICIENT_DATA":
             cause = f"The alarm {alarm} has no data, and a refresh starts only when it is OK."
             exam.find(Reason.ALARM, member, cause, "Have it treat missing data as notBreaching.")

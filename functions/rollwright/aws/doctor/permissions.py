@@ -89,6 +89,7 @@ def _reads(exam: Examination) -> tuple[str, ...]:
         "autoscaling:DescribeScalingActivities": True,
         "autoscaling:DescribeWarmPool": some("WarmPoolConfiguration"),
         "cloudformation:DescribeStacks": any(STACK_TAG in tags_of(group.native.asg) for group in groups),
+        "cloudwatch:DescribeAlarmHistory": any(group.settings.refresh.alarms for group in groups),
         "cloudwatch:DescribeAlarms": any(group.settings.refresh.alarms for group in groups),
         "ec2:DescribeImages": True,
         "ec2:DescribeInstanceStatus": some("HealthCheckGracePeriod"),

@@ -151,7 +151,7 @@ class AwsPass:
     def stop(self, key: str, operation: Operation) -> None:
         match token := token_of(operation):
             case RefreshToken():
-                refresh_status.stop(self._groups[key], token)
+                refresh_status.stop(self._groups[key], operation, token)
             case StackToken():
                 stack.stop(self._groups[key], operation, token)
 

@@ -157,9 +157,12 @@ def _group(native: Native, problem: str) -> AwsGroup:
     reader, asg = native.reader, native.asg
     name = asg["AutoScalingGroupName"]
     settings = reader.settings[name]
-    launches = {each.image: _image(native, each.image, each.instance_type) for each in native.launches}
+    launches = {each.image: image_of(native, each.image, each.instance_type) for each in native.launches}
     instances = tuple(_instance(native, instance, launches) for instance in native.instances if launches)
     summaries = ((ref, reader.templates.summaries.get(ref)) for ref in _refs_read(reader, asg))
+    is_balanced = bool(
+        asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames")
+    ) or "VPC_LATTICE" in asg.get("HealthCheckType", "")
     return AwsGroup(
         reader.key(name),
         name,
@@ -176,8 +179,7 @@ def _group(native: Native, problem: str) -> AwsGroup:
         else blocker(asg, settings),
         image_blocker=image_blocker(asg, [launch.parameter for launch in native.launches]),
         image_parameter=next((launch.parameter for launch in native.launches if launch.parameter), ""),
-        has_signal=bool(asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames") or settings.refresh.alarms)
-        or "VPC_LATTICE" in asg.get("HealthCheckType", ""),
+        has_signal=bool(settings.refresh.alarms) or (is_balanced and not settings.ignore_load_balancer),
         reversible=all(is_launchable(reader.amis.raw(image)) for image in launches),
         needs_cleanup=bool(launches) and any(is_abandoned(reader, ref.template) for ref in refs(asg)),
         cache=pack({str(ref): summary for ref, summary in summaries if summary}),
@@ -185,7 +187,7 @@ def _group(native: Native, problem: str) -> AwsGroup:
     )
 
 
-def _image(native: Native, image: str, instance_type: str) -> Image:
+def image_of(native: Native, image: str, instance_type: str) -> Image:
     """A deregistered image is known by what was stored, or else only by the machines that run it."""
     reader = native.reader
     if found := reader.amis.image(image):
@@ -210,7 +212,7 @@ def _instance(native: Native, instance: Json, launches: dict[str, Image]) -> Ins
         state = InstanceState.UNHEALTHY
     else:
         state = InstanceState.HEALTHY if lifecycle == "InService" else InstanceState.STARTING
-    image = launches.get(image_id) or _image(native, image_id, instance.get("InstanceType", ""))
+    image = launches.get(image_id) or image_of(native, image_id, instance.get("InstanceType", ""))
     stale = bool(settings.on_drift) and (image_id not in launches or _differs(native, instance))
     return Instance(image, state, stale, is_spared(instance, settings))
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
+from rollwright.aws.rollout.alarms import read_alarms
 from rollwright.aws.rollout.groups import AwsGroup, cached_summaries
-from rollwright.aws.rollout.health import alarm_states
 from rollwright.aws.rollout.images.amis import is_launchable
 from rollwright.aws.rollout.images.fit import misfit
 from rollwright.aws.rollout.templates import aliases, versions
@@ -87,7 +87,11 @@ def sharing_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
 def first_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
     """The checks for any update that replaces instances."""
     problem = sharing_problem(group, operation) or image_problem(group, operation)
-    return problem or alarm_problem(group, operation) or stack_problem(group)
+    # Nothing holds up the way back, unless that has to go through the stack.
+    passes_its_stack = operation.kind is Kind.ROLL_BACK and not (
+        group.settings.stack_parameter and swaps(group, operation)
+    )
+    return problem or alarm_problem(group, operation) or (None if passes_its_stack else stack_problem(group))
 
 
 def image_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
@@ -161,7 +165,8 @@ def alarm_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
     names = group.settings.refresh.alarms
     if not names or operation.kind is Kind.ROLL_BACK:
         return None
-    states = alarm_states(group.native.reader, AlarmNames=list(names))
+    alarms = read_alarms(group.native.reader, AlarmNames=list(names))
+    states = {name: alarm["StateValue"] for name, alarm in alarms.items()}
     for name in names:
         if states.get(name) != "OK":
             state = f"is in {states[name]}" if name in states else "does not exist"

@@ -1,15 +1,17 @@
 """What load balancers and EC2 say of the instances that their group calls healthy."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from rollwright.aws.rollout.groups import Native
+from rollwright.aws.rollout.groups import AwsGroup
 from rollwright.aws.rollout.templates.refs import suspended
-from rollwright.aws.session import Aws, batches
+from rollwright.aws.session import Aws, Json, batches
 from rollwright.errors import CloudError
 
 _IDS_PER_CALL = 100
+_NO_CHECK = ("Target.NotInUse", "Target.HealthCheckDisabled")
+"""The target group is on no load balancer, or checks nothing."""
 
 
 class Signals(NamedTuple):
@@ -17,58 +19,85 @@ class Signals(NamedTuple):
 
     refused: dict[str, str]
     """By a load balancer, and why."""
-    waiting: set[str]
-    """For a load balancer's first verdict."""
+    waiting: dict[str, str]
+    """For a verdict of a load balancer or of an application status check, in words."""
+    application_down: set[str]
     impaired: dict[str, datetime | None]
     """By their own status check, and since when."""
     unchecked: set[str]
     """Their status checks have not passed, through no known fault of their own."""
 
 
-def read_signals(native: Native, instances: set[str]) -> Signals:
+def read_signals(group: AwsGroup, instances: set[str]) -> Signals:
     def read() -> Signals:
+        signals, (reader, asg, *_) = Signals({}, {}, set(), {}, set()), group.native
+        if instances and not group.settings.ignore_load_balancer:
+            _ask_balancers(reader.aws, asg, instances, signals)
         # A group acts on status checks itself, except during the grace period or when told not to.
-        is_blind = native.asg.get("HealthCheckGracePeriod") or "HealthCheck" in suspended(native.asg)
-        return Signals(
-            *_balanced(native, instances), *_checked(native.reader.aws, instances if is_blind else ())
-        )
+        if asg.get("HealthCheckGracePeriod") or "HealthCheck" in suspended(asg):
+            _ask_ec2(reader.aws, instances, signals)
+        return signals
 
-    return native.reader.once(read, "signals", *sorted(instances))
-
-
-def _balanced(native: Native, instances: set[str]) -> tuple[dict[str, str], set[str]]:
-    aws, refused, waiting = native.reader.aws, {}, set()
-    for arn in native.asg.get("TargetGroupARNs", ()) if instances else ():
-        for target in aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)[
-            "TargetHealthDescriptions"
-        ]:
-            key, state = target["Target"]["Id"], target["TargetHealth"]
-            if key in instances and state["State"].startswith("unhealthy"):
-                why = state.get("Description", "no reason given")
-                refused[key] = f"{key} is unhealthy in {arn.split('/')[1]}: {why}."
-            elif key in instances and state["State"] == "initial":
-                waiting.add(key)
-    for name in native.asg.get("LoadBalancerNames", ()) if instances else ():
-        for state in aws.call("elb", "describe_instance_health", LoadBalancerName=name)["InstanceStates"]:
-            if state["InstanceId"] in instances and state["State"] == "OutOfService":
-                refused[state["InstanceId"]] = f"{state['InstanceId']} is out of service in {name}."
-    return refused, waiting
+    return group.native.reader.once(read, "signals", *sorted(instances))
 
 
-def _checked(aws: Aws, instances: Collection[str]) -> tuple[dict[str, datetime | None], set[str]]:
-    impaired, unchecked = {}, set(instances)
+def read_statuses(aws: Aws, instances: Collection[str]) -> Iterator[Json]:
     for batch in batches(sorted(instances), _IDS_PER_CALL):
         try:
-            statuses = aws.call("ec2", "describe_instance_status", InstanceIds=batch)["InstanceStatuses"]
+            yield from aws.call("ec2", "describe_instance_status", InstanceIds=batch)["InstanceStatuses"]
         except CloudError as error:
             # It has no filter by id, and one that EC2 does not know yet fails the whole call.
             error.transient |= error.code == "InvalidInstanceID.NotFound"
             raise
-        for status in statuses:
-            key, own, host = status["InstanceId"], status["InstanceStatus"], status["SystemStatus"]
-            # A failing host fails both checks, and is no fault of the image.
-            if own["Status"] == "impaired" and host["Status"] != "impaired":
-                impaired[key] = next((each.get("ImpairedSince") for each in own.get("Details", ())), None)
-            if key in impaired or own["Status"] == host["Status"] == "ok":
-                unchecked.discard(key)
-    return impaired, unchecked
+
+
+def application_status(status: Json) -> str:
+    """Empty for an instance that has no application status check."""
+    return str(status.get("ApplicationStatus", {}).get("Status", "")).replace("not-applicable", "")
+
+
+def _ask_balancers(aws: Aws, asg: Json, instances: set[str], signals: Signals) -> None:
+    """An instance passes only where it is listed, and listed as healthy."""
+    for arn in asg.get("TargetGroupARNs", ()):
+        name, passed = arn.split("/")[1], set()
+        for target in aws.call("elbv2", "describe_target_health", TargetGroupArn=arn)[
+            "TargetHealthDescriptions"
+        ]:
+            key, state = target["Target"]["Id"], target["TargetHealth"]
+            if state["State"] == "healthy" or state.get("Reason") in _NO_CHECK:
+                passed.add(key)
+            elif key in instances and state["State"].startswith("unhealthy"):
+                signals.refused[key] = (
+                    f"{key} is unhealthy in {name}: {state.get('Description', 'no reason given')}."
+                )
+        _note_silence(name, instances - passed, signals)
+    for name in asg.get("LoadBalancerNames", ()):
+        listed = aws.call("elb", "describe_instance_health", LoadBalancerName=name)["InstanceStates"]
+        states = {each["InstanceId"]: each["State"] for each in listed}
+        for key in instances:
+            if states.get(key) == "OutOfService":
+                signals.refused[key] = f"{key} is out of service in {name}."
+        _note_silence(name, {key for key in instances if states.get(key) != "InService"}, signals)
+
+
+def _note_silence(balancer: str, not_passed: set[str], signals: Signals) -> None:
+    for key in not_passed - signals.refused.keys():
+        signals.waiting[key] = f"{balancer} has not said that {key} is healthy."
+
+
+def _ask_ec2(aws: Aws, instances: set[str], signals: Signals) -> None:
+    signals.unchecked.update(instances)
+    for status in read_statuses(aws, instances):
+        key, own, application = status["InstanceId"], status["InstanceStatus"], application_status(status)
+        # A failing host or volume fails the other checks too, and is no fault of the image.
+        beneath = {status["SystemStatus"]["Status"], status.get("AttachedEbsStatus", {}).get("Status")}
+        if "impaired" in beneath:
+            continue
+        if own["Status"] == "impaired":
+            signals.impaired[key] = next((each.get("ImpairedSince") for each in own.get("Details", ())), None)
+        elif application == "impaired":
+            signals.application_down.add(key)
+        elif application not in ("", "ok"):
+            signals.waiting[key] = f"The application status check of {key} is {application}."
+        if key in signals.impaired or own["Status"] == status["SystemStatus"]["Status"] == "ok":
+            signals.unchecked.discard(key)

@@ -1,44 +1,75 @@
 """What load balancers make of a group's VMs."""
 
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
 from rollwright.gcp.api import LINK, Google, GoogleError, Json
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.normalize.google import resource_name, resource_path
 
-_ENOUGH_IN_A_ROW = 20
+_ENOUGH_IN_A_ROW = 10
 
 
-def rejections(inventory: Inventory, manager: Manager, newest_first: list[str]) -> dict[str, str]:
-    """The VMs that one finds unhealthy, with its name. Only the VMs given are asked about one by one."""
-    google, rejected = inventory.google, dict[str, str]()
-    for service, _ in inventory.services(manager):
-        reply = google.compute("POST", f"{service}/getHealth", {"group": LINK + manager.instance_group})
-        rejected |= dict.fromkeys(_unhealthy(reply), f"the backend service {resource_name(service)}")
-    for pool, _ in inventory.pools(manager):
-        found = _ask_pool(google, pool, newest_first)
-        rejected |= dict.fromkeys(found, f"the target pool {resource_name(pool)}")
-    return rejected
+class Verdicts(NamedTuple):
+    """By the VM's path, the name of a load balancer."""
+
+    refused: dict[str, str]
+    silent: dict[str, str]
+    """It says nothing of this VM, although it does of others."""
 
 
-def _ask_pool(google: Google, pool: str, vms: list[str]) -> list[str]:
+def read_verdicts(inventory: Inventory, manager: Manager, by_image: Iterable[list[str]]) -> Verdicts:
+    """`by_image` has the running VMs of each image, in order of age."""
+    google, verdicts, cohorts = inventory.google, Verdicts({}, {}), list(by_image)
+
+    def note(balancer: str, asked: Iterable[str], states: dict[str, bool]) -> None:
+        # One that has a verdict on no VM, such as a backend service that no frontend uses, is no signal.
+        for vm in asked if states else ():
+            if not states.get(vm):
+                (verdicts.refused if vm in states else verdicts.silent)[vm] = balancer
+
+    for service in inventory.services(manager):
+        reply = google.compute("POST", f"{service.path}/getHealth", {"group": LINK + manager.instance_group})
+        note(
+            f"the backend service {resource_name(service.path)}",
+            (vm for vms in cohorts for vm in vms),
+            _states(reply),
+        )
+    for pool in inventory.pools(manager):
+        answers: dict[str, bool | None] = {}
+        for vms in cohorts:
+            for run in (vms, vms[::-1]):
+                _ask_pool(google, pool.path, run, answers)
+        states = {vm: is_healthy for vm, is_healthy in answers.items() if is_healthy is not None}
+        note(f"the target pool {resource_name(pool.path)}", answers, states)
+    return verdicts
+
+
+def _ask_pool(google: Google, pool: str, vms: Sequence[str], answers: dict[str, bool | None]) -> None:
     """A pool answers for one VM a call, so a large group is read only until the verdict is plain."""
-    rejected: list[str] = []
-    accepted = 0
+    accepted = refused = 0
     for vm in vms:
-        try:
-            unhealthy = _unhealthy(google.compute("POST", f"{pool}/getHealth", {"instance": LINK + vm}))
-        except GoogleError as error:
-            # It has yet to join the pool, or has just left it.
-            if error.transient or error.status not in (400, 404):
-                raise
-            continue
-        accepted = 0 if unhealthy else accepted + 1
-        rejected += [vm] if unhealthy else []
-        if accepted >= _ENOUGH_IN_A_ROW or len(rejected) > max(len(vms) // 2, _ENOUGH_IN_A_ROW):
+        if vm not in answers:
+            try:
+                answers[vm] = _states(
+                    google.compute("POST", f"{pool}/getHealth", {"instance": LINK + vm})
+                ).get(vm)
+            except GoogleError as error:
+                # It has yet to join the pool, or has just left it.
+                if error.transient or error.status not in (400, 404):
+                    raise
+                answers[vm] = None
+        accepted, refused = (0, refused + 1) if answers[vm] is False else (accepted + 1, refused)
+        if accepted >= _ENOUGH_IN_A_ROW or refused > max(len(vms) // 4, _ENOUGH_IN_A_ROW):
             break
-    return rejected
 
 
-def _unhealthy(reply: Json) -> list[str]:
-    states = reply.get("healthStatus", ())
-    return [resource_path(each["instance"]) for each in states if each.get("healthState") == "UNHEALTHY"]
+def _states(reply: Json) -> dict[str, bool]:
+    """Whether each VM that has a verdict is healthy. Each port has an entry, and IPv6 its own field."""
+    states: dict[str, bool] = {}
+    for entry in reply.get("healthStatus", ()):
+        if said := {entry[key] for key in ("healthState", "ipv6HealthState") if key in entry}:
+            vm = resource_path(entry["instance"])
+            states[vm] = states.get(vm, True) and "HEALTHY" in said
+    return states

@@ -6,6 +6,7 @@ from rollwright.gcp.rollout.restore import Restore, Watch
 from rollwright.gcp.rollout.vms import Vm, batch_time, warm_up
 from rollwright.model.reasons import Blocker, Reason
 from rollwright.normalize.digest import digest
+from rollwright.policy.enrolment import Settings
 
 
 def is_updating(manager: Manager, restore: Restore) -> bool:
@@ -14,7 +15,7 @@ def is_updating(manager: Manager, restore: Restore) -> bool:
 
 
 def foreign_update(
-    inventory: Inventory, manager: Manager, restore: Restore, vms: list[Vm] | None
+    inventory: Inventory, manager: Manager, settings: Settings, restore: Restore, vms: list[Vm] | None
 ) -> Blocker | None:
     if len(manager.versions) > 1 or not is_updating(manager, restore):
         restore.watch = None
@@ -31,13 +32,13 @@ def foreign_update(
             watch = Watch(aim, watch.began, now, left)
     restore.watch = watch
     # Reading minReadySec takes a call, which is not needed while the update has moved lately.
-    ready = ready_seconds(inventory.google, manager) if now - watch.moved >= warm_up(manager) else 0
+    ready = ready_seconds(inventory.google, manager) if now - watch.moved >= warm_up(manager, settings) else 0
     where = f"--{'region' if manager.regional else 'zone'} {manager.location} --project {manager.project}"
     return Blocker(
         Reason.FOREIGN_UPDATE,
         "Someone else's update is running on it. It waits for that to end.",
         watch.moved,
-        batch_time(manager, ready),
+        batch_time(manager, settings, ready),
         f"Someone else's update has made no progress since {watch.moved:%Y-%m-%d at %H:%M} UTC. Give the "
         "group a template that works, or stop the update: gcloud compute instance-groups managed "
         f"rolling-action stop-proactive-update {manager.name} {where}",

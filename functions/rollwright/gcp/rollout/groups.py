@@ -72,13 +72,15 @@ def build_group(
     if vms is None and (
         restore.version or (is_updating(manager, restore) and settings.enrolled and not restore.update_policy)
     ):
-        vms = read_vms(inventory, manager)
+        vms = read_vms(inventory, manager, settings)
     running = None if vms is not None else _from_listings(inventory, manager, template, settings)
     if running is None:
-        vms = read_vms(inventory, manager) if vms is None else vms
+        vms = read_vms(inventory, manager, settings) if vms is None else vms
         running = [_instance(inventory, template, vm) for vm in vms]
     launches = _launches(inventory, template, running)
-    blocker = _blocker(manager, template, settings) or foreign_update(inventory, manager, restore, vms)
+    blocker = _blocker(manager, template, settings) or foreign_update(
+        inventory, manager, settings, restore, vms
+    )
     can_pin = bool(settings.channel and is_family(template.image) and not blocker and not settings.problem)
     # Pinning changes the template, which on a proactive group replaces the VMs and on any group keeps
     # them from being retagged in place.
@@ -110,7 +112,8 @@ def build_group(
         blocker=blocker,
         image_blocker=STATEFUL_BOOT if template.boot_device in manager.preserved else None,
         # It would take a call to tell whether a target pool has a check.
-        has_signal=bool(manager.health_check or manager.pools or inventory.services(manager)),
+        has_signal=bool(manager.health_check)
+        or (not settings.ignore_load_balancer and bool(manager.pools or inventory.services(manager))),
         reversible=all(image.created for image in launches),
         floating_image=inventory.library.image(template.image, template.architecture) if floats else None,
         needs_cleanup=bool(
@@ -119,7 +122,7 @@ def build_group(
         or bool(restore.update_policy and due_back(manager, restore) != (manager.policy, False))
         or bool(edits and not manager.proactive and not blocker),
         restore=pack(restore),
-        native=Native(manager, template, vms, wants_pin),
+        native=Native(manager, template, vms, wants_pin, settings),
     )
     return (
         structs.replace(group, needs_cleanup=True)

@@ -2,44 +2,55 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 
+from rollwright.gcp.rollout.groups import image_of
 from rollwright.gcp.rollout.inventory import Inventory, name_pattern
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.vms import Vm
 from rollwright.model.groups import InstanceState
-from rollwright.model.health import Ending, GroupHealth, InstanceHealth
+from rollwright.model.health import Ending, Fate, GroupHealth, InstanceHealth
 from rollwright.normalize.google import resource_name, resource_path
 
 _REPAIR = "compute.instances.repair.recreateInstance"
-_TAKEN_AWAY = ("compute.instances.preempted", "compute.instances.hostError")
+_POWERED_OFF = "compute.instances.guestTerminate"
+_TAKEN_AWAY = (
+    *("compute.instances.preempted", "compute.instances.hostError"),
+    *("compute.instances.terminateOnHostMaintenance", "stop", "suspend"),
+)
+_TO_BE_REPAIRED = timedelta(minutes=15)
 
 
 def health(inventory: Inventory, group: GcpGroup, since: datetime | None, *, thorough: bool) -> GroupHealth:
     manager = group.native.manager
     # A listing shows that VMs are being recreated, but not whether that is for ill health.
     if not thorough and not manager.actions.get("recreating"):
-        listed = (InstanceHealth(str(number), each.state) for number, each in enumerate(group.instances))
+        listed = (
+            InstanceHealth(str(number), each.state, release=each.image.release)
+            for number, each in enumerate(group.instances)
+        )
         return GroupHealth(inventory.google.now(), tuple(listed))
-    return examine(inventory, manager, group.native.read_vms(inventory), even_healthy=since is not None)
+    return examine(inventory, group, group.native.read_vms(inventory), even_healthy=since is not None)
 
 
 def examine(
     inventory: Inventory,
-    manager: Manager,
+    group: GcpGroup,
     vms: Collection[Vm],
     *,
     even_healthy: bool,
     repairs_from: Mapping[str, datetime] | None = None,
-    own_template: str = "",
+    foreign: Collection[str] = (),
 ) -> GroupHealth:
     """Autohealing can recreate a VM between two readings, so its repairs are read too.
 
-    `repairs_from` leaves out earlier repairs, by the VM's name. VMs not on `own_template` are foreign.
+    `repairs_from` leaves out earlier repairs, by the VM's name. `foreign` has someone else's VMs.
     """
     skipped = (InstanceState.RESERVE,) if even_healthy else (InstanceState.RESERVE, InstanceState.HEALTHY)
-    endings = _endings(inventory, manager, [vm for vm in vms if vm.state not in skipped], repairs_from or {})
+    endings = _endings(
+        inventory, group.native.manager, [vm for vm in vms if vm.state not in skipped], repairs_from or {}
+    )
     instances = (
         InstanceHealth(
             vm.name,
@@ -47,7 +58,8 @@ def examine(
             None if vm.uncreated and not vm.signals else vm.created or inventory.google.now(),
             vm.signals,
             tuple(endings.get(vm.path, ())),
-            foreign=bool(own_template) and not (vm.template and vm.template.path == own_template),
+            foreign=vm.path in foreign,
+            release=image_of(inventory, group.native.template, vm).release,
         )
         for vm in vms
     )
@@ -58,13 +70,27 @@ def _endings(
     inventory: Inventory, manager: Manager, vms: list[Vm], repairs_from: Mapping[str, datetime]
 ) -> dict[str, list[Ending]]:
     endings: dict[str, list[Ending]] = defaultdict(list)
-    kinds, names = "|".join((_REPAIR, *_TAKEN_AWAY)), name_pattern(vm.path for vm in vms)
+    kinds, names = "|".join((_REPAIR, _POWERED_OFF, *_TAKEN_AWAY)), name_pattern(vm.path for vm in vms)
     query = f'(operationType eq "{kinds}") (targetLink eq ".*/instances/({names})")'
     for found in inventory.about_vms(manager, query) if vms else ():
         path, time = resource_path(found["targetLink"]), datetime.fromisoformat(found["insertTime"])
         name = resource_name(path)
-        if found["operationType"] != _REPAIR:
-            endings[path].append(Ending(time, for_ill_health=False))
+        if found["operationType"] in _TAKEN_AWAY:
+            endings[path].append(Ending(time, Fate.TAKEN_AWAY))
         elif time >= repairs_from.get(name, time):
-            endings[path].append(Ending(time, True, f"{name} failed, and the group recreated it."))
-    return endings
+            fate, how = (
+                (Fate.ILL, "failed, and the group recreated it")
+                if found["operationType"] == _REPAIR
+                else (Fate.POWERED_OFF, "powered itself off")
+            )
+            endings[path].append(Ending(time, fate, f"{name} {how}."))
+    return {path: _once_each(its) for path, its in endings.items()}
+
+
+def _once_each(endings: list[Ending]) -> list[Ending]:
+    """The repair of a VM that has powered itself off is no second failure."""
+    kept = list[Ending]()
+    for ending in sorted(endings, key=lambda each: each.time):
+        was_off = kept and kept[-1].fate is Fate.POWERED_OFF and ending.time - kept[-1].time < _TO_BE_REPAIRED
+        kept += [] if was_off and ending.fate is Fate.ILL else [ending]
+    return kept

@@ -23,6 +23,8 @@ class BootDisk(NamedTuple):
 class Balancer(NamedTuple):
     path: str
     checks: tuple[str, ...]
+    draining: int = 0
+    """For how many seconds a VM that is being deleted may keep its connections."""
 
 
 class Inventory:
@@ -84,10 +86,11 @@ class Inventory:
 
     def services(self, manager: Manager) -> list[Balancer]:
         if manager.project not in self._services:
-            by_group, fields = defaultdict(list), "selfLink,healthChecks,backends/group"
+            by_group, fields = defaultdict(list), "selfLink,healthChecks,backends/group,connectionDraining"
             for service in self.google.everywhere(manager.project, "backendServices", fields, set()):
                 checks = tuple(map(resource_path, service.get("healthChecks", ())))
-                balancer = Balancer(resource_path(service["selfLink"]), checks)
+                draining = service.get("connectionDraining", {}).get("drainingTimeoutSec", 0)
+                balancer = Balancer(resource_path(service["selfLink"]), checks, draining)
                 for backend in service.get("backends", ()) if checks else ():
                     by_group[resource_path(backend["group"])].append(balancer)
             self._services[manager.project] = by_group

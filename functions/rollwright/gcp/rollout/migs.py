@@ -8,7 +8,7 @@ from rollwright.normalize.google import resource_name, resource_path
 FIELDS = (
     "selfLink,id,fingerprint,baseInstanceName,instanceTemplate,versions,targetSize,updatePolicy,status,"
     "currentActions,allInstancesConfig,autoHealingPolicies,distributionPolicy,statefulPolicy,"
-    "instanceFlexibilityPolicy,targetPools"
+    "instanceFlexibilityPolicy,targetPools,targetStoppedSize,targetSuspendedSize,standbyPolicy/mode"
 )
 LIMITS = ("maxSurge", "maxUnavailable")
 _CHOICES = (
@@ -50,6 +50,9 @@ class Manager:
     """The one that it autoheals by, if any."""
     initial_delay: int
     pools: tuple[str, ...]
+    standby: int = 0
+    """How many stopped and suspended VMs it keeps, beyond its size."""
+    takes_a_canary: bool = True
 
     @property
     def scope(self) -> str:
@@ -86,7 +89,7 @@ class Manager:
         staying = (
             count for action, count in self.actions.items() if action not in ("deleting", "abandoning")
         )
-        return not self.stable and sum(staying) > self.size
+        return not self.stable and sum(staying) > self.size + self.standby
 
 
 def read_manager(google: Google, path: str) -> Manager:
@@ -134,6 +137,9 @@ def manager_of(raw: Json) -> Manager:
         health_check=resource_path(healing.get("healthCheck", "")),
         initial_delay=healing.get("initialDelaySec", 0),
         pools=tuple(map(resource_path, raw.get("targetPools", ()))),
+        standby=raw.get("targetStoppedSize", 0) + raw.get("targetSuspendedSize", 0),
+        takes_a_canary=spread.get("targetShape", "EVEN") == "EVEN"
+        and raw.get("standbyPolicy", {}).get("mode") != "SCALE_OUT_POOL",
     )
 
 

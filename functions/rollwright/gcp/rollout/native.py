@@ -7,6 +7,7 @@ from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.templates.read import Template
 from rollwright.gcp.rollout.vms import Vm, read_vms
 from rollwright.model.groups import Group
+from rollwright.policy.enrolment import Settings
 
 
 @dataclass(slots=True)
@@ -16,10 +17,11 @@ class Native:
     vms: list[Vm] | None
     """Set once they have been read closely."""
     wants_pin: bool
+    settings: Settings
 
     def read_vms(self, inventory: Inventory) -> list[Vm]:
         if self.vms is None:
-            self.vms = read_vms(inventory, self.manager)
+            self.vms = read_vms(inventory, self.manager, self.settings)
         return self.vms
 
 

@@ -1,5 +1,7 @@
 """Whether a group can take a rolling update, and which template and update policy that gets."""
 
+from msgspec.structs import replace
+
 from rollwright.gcp.rollout.groups import STATEFUL_BOOT, own_version
 from rollwright.gcp.rollout.images import is_family
 from rollwright.gcp.rollout.inventory import Inventory
@@ -8,15 +10,17 @@ from rollwright.gcp.rollout.restore import BorrowedPolicy, Restore, restore_of
 from rollwright.gcp.rollout.templates.clones import clone_for, over_quota
 from rollwright.gcp.rollout.templates.read import Template
 from rollwright.gcp.rollout.updates.pacing import min_ready_for
-from rollwright.gcp.rollout.updates.policy import policy_for
+from rollwright.gcp.rollout.updates.policy import hurried, policy_for
 from rollwright.gcp.rollout.updates.rollback import earlier_template, note_staged, spare_the_rest
 from rollwright.gcp.rollout.updates.rolling import is_ours
+from rollwright.gcp.rollout.updates.steps import plan_steps
 from rollwright.gcp.rollout.updates.tokens import UpdateToken
 from rollwright.model.evidence import Prepared
 from rollwright.model.images import Image
 from rollwright.model.opaque import pack
 from rollwright.model.operations import Kind, Operation
 from rollwright.model.reasons import Blocker, Reason
+from rollwright.model.steps import NO_STEPS
 from rollwright.policy.gcp import Disruption
 from rollwright.policy.model import OnTags
 
@@ -25,11 +29,14 @@ def prepare(inventory: Inventory, group: GcpGroup, operation: Operation) -> Bloc
     restore = restore_of(group.restore)
     if isinstance(update := _plan(inventory, group, operation, restore), Blocker):
         return update
-    update.min_ready = min_ready_for(inventory, group.native, restore, operation.kind, update)
+    steps = (
+        plan_steps(inventory, group, operation, restore, update) if operation.kind is Kind.ROLL else NO_STEPS
+    )
+    update.min_ready = min_ready_for(inventory, group, restore, replace(operation, steps=steps), update)
     update.moves = not is_ours(inventory, group.native.manager, update)
     # It must be stored with the operation: the next survey takes the group's labels from its own template.
     restore.version = update.version or restore.version
-    return Prepared(pack(update), pack(restore))
+    return Prepared(pack(update), pack(restore), steps=steps)
 
 
 def _plan(
@@ -47,6 +54,7 @@ def _plan(
     policy = policy_for(manager, own, group.settings.mig, *_actions(group, operation))
     if isinstance(policy, Blocker):
         return policy
+    policy = hurried(manager, policy, group.settings.mig, operation.idle, group.lacking(operation.images))
     name = own_version(inventory, manager, restore)[1]
     update = UpdateToken(manager.number, template.path, template.path, name, BorrowedPolicy(own, policy))
     if operation.kind is Kind.RETAG:

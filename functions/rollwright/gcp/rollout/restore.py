@@ -15,11 +15,13 @@ _VALID_TOGETHER = (
 )
 
 
-class BorrowedPolicy(Struct, frozen=True):
+class BorrowedPolicy(Struct, frozen=True, omit_defaults=True):
     """An update policy stays on the group, so an operation borrows it and `clean_up` gives it back."""
 
     own: dict[str, Any]
     lent: dict[str, Any]
+    first: dict[str, Any] = {}
+    """What differs from `lent` during the update's first step."""
 
     @property
     def was_proactive(self) -> bool:
@@ -29,13 +31,16 @@ class BorrowedPolicy(Struct, frozen=True):
         """What someone has edited is the group's own now. A halt changes the type, so that never counts."""
         own, lent = self.own, self.lent
         for keys in _VALID_TOGETHER:
-            if any(policy.get(key) not in (lent.get(key), own.get(key)) for key in keys):
+            if any(
+                policy.get(key) not in (lent.get(key), own.get(key), (lent | self.first).get(key))
+                for key in keys
+            ):
                 own, lent = (
                     {key: value for key, value in each.items() if key not in keys}
                     | {key: policy[key] for key in keys if key in policy}
                     for each in (own, lent)
                 )
-        return BorrowedPolicy(own, lent)
+        return BorrowedPolicy(own, lent, self.first)
 
 
 class BorrowedMinReady(Struct, frozen=True):
@@ -45,6 +50,8 @@ class BorrowedMinReady(Struct, frozen=True):
     lent: int | None
     trial: bool = False
     """It goes back as soon as the first batch has passed."""
+    first: int | None = None
+    """What takes the place of `lent` during the update's first step."""
 
 
 class BorrowedVersion(Struct, frozen=True, omit_defaults=True):

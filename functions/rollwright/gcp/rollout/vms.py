@@ -1,18 +1,22 @@
 """One group's VMs, read closely: what each one runs, and which checks it does not pass."""
 
+from collections import defaultdict
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from rollwright.gcp.api import Json
-from rollwright.gcp.rollout.balancers import rejections
+from rollwright.gcp.rollout.balancers import Verdicts, read_verdicts
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.templates.read import Template
 from rollwright.model.groups import InstanceState
 from rollwright.model.health import Result, Signal
 from rollwright.normalize.google import resource_name, resource_path
+from rollwright.policy.enrolment import Settings
 
 _WARM_UP_SECONDS = 300
+_TO_BEGIN_CHECKING = timedelta(minutes=10)
+"""For a VM to run, and for autohealing to begin to check it."""
 
 
 class Vm(NamedTuple):
@@ -43,16 +47,17 @@ class Vm(NamedTuple):
         return resource_name(self.path)
 
 
-def warm_up(manager: Manager) -> timedelta:
-    return timedelta(seconds=max(manager.initial_delay, _WARM_UP_SECONDS))
+def warm_up(manager: Manager, settings: Settings) -> timedelta:
+    chosen = settings.mig.warmup
+    return timedelta(seconds=chosen.whole_seconds if chosen else max(manager.initial_delay, _WARM_UP_SECONDS))
 
 
-def batch_time(manager: Manager, ready_seconds: int | None) -> timedelta:
+def batch_time(manager: Manager, settings: Settings, ready_seconds: int | None) -> timedelta:
     """How long the group's settings have the new VMs of one batch warm up."""
-    return warm_up(manager) + timedelta(seconds=ready_seconds or 0)
+    return warm_up(manager, settings) + timedelta(seconds=ready_seconds or 0)
 
 
-def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
+def read_vms(inventory: Inventory, manager: Manager, settings: Settings) -> list[Vm]:
     google = inventory.google
     listed = google.listed(f"{manager.path}/listManagedInstances", "managedInstances", "POST")
     staying = {
@@ -64,15 +69,21 @@ def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
     if not staying:
         return []
     disks = inventory.disks_of(manager, staying)
-    running = (
-        path for path, raw in staying.items() if raw.get("instanceStatus") == "RUNNING" and path in disks
+    by_image = defaultdict(list)
+    for path in sorted(staying.keys() & disks.keys(), key=lambda vm: (disks[vm].created, vm)):
+        if staying[path].get("instanceStatus") == "RUNNING":
+            by_image[disks[path].image].append(path)
+    verdicts = (
+        Verdicts({}, {})
+        if settings.ignore_load_balancer
+        else read_verdicts(inventory, manager, by_image.values())
     )
-    rejected = rejections(inventory, manager, sorted(running, key=lambda vm: disks[vm].created, reverse=True))
-    vms, allowed = [], warm_up(manager)
+    vms, allowed = [], warm_up(manager, settings)
+    to_be_verified = max(allowed, timedelta(seconds=manager.initial_delay)) + _TO_BEGIN_CHECKING
     for path, raw in staying.items():
         disk = disks.get(path)
         warm = disk is not None and google.now() - disk.created >= allowed
-        state, signals = _condition(raw, path, rejected.get(path, ""), allowed)
+        state, signals = _condition(raw, path, verdicts, allowed, to_be_verified)
         version = raw.get("version", {})
         named, name = version.get("instanceTemplate", ""), version.get("name", "")
         if not named and manager.reached:
@@ -83,7 +94,8 @@ def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
         image, created = disk or (None, None)
         unhurried = raw | {"currentAction": "NONE"} if raw.get("currentAction") == "VERIFYING" else raw
         tried = (
-            warm and _condition(unhurried, path, rejected.get(path, ""), allowed)[0] is InstanceState.HEALTHY
+            warm
+            and _condition(unhurried, path, verdicts, allowed, to_be_verified)[0] is InstanceState.HEALTHY
         )
         vms.append(
             Vm(path, template, name, image, state, signals, uncreated, preserved, created, warm, tried)
@@ -92,7 +104,7 @@ def read_vms(inventory: Inventory, manager: Manager) -> list[Vm]:
 
 
 def _condition(
-    raw: Json, path: str, rejected_by: str, allowed: timedelta
+    raw: Json, path: str, verdicts: Verdicts, allowed: timedelta, to_be_verified: timedelta
 ) -> tuple[InstanceState, tuple[Signal, ...]]:
     action, status = raw.get("currentAction"), raw.get("instanceStatus")
 
@@ -107,10 +119,16 @@ def _condition(
         return InstanceState.STARTING, ()
     states = {each.get("detailedHealthState") for each in raw.get("instanceHealth", ())}
     if failed := states & {"UNHEALTHY", "TIMEOUT"}:
-        # A VM that the group has finished verifying has had its time.
-        return failing(f"is {min(failed)} in its health check", timedelta() if action == "NONE" else allowed)
-    if rejected_by:
-        return failing(f"is unhealthy in {rejected_by}", allowed)
+        # A booting VM reads as unhealthy, and only Compute Engine knows when its initial delay ends. If it
+        # fails after that, it is repaired. One that the group has finished verifying has had its time.
+        return failing(
+            f"is {min(failed)} in its health check", timedelta() if action == "NONE" else to_be_verified
+        )
+    if balancer := verdicts.refused.get(path):
+        return failing(f"is unhealthy in {balancer}", allowed)
+    if balancer := verdicts.silent.get(path):
+        words = f"{balancer.capitalize()} has not said that {resource_name(path)} is healthy."
+        return InstanceState.STARTING, (Signal(Result.PENDING, allowed, words),)
     if action == "VERIFYING" or states - {"HEALTHY"}:
         return InstanceState.STARTING, ()
     return InstanceState.HEALTHY, ()

@@ -1,6 +1,7 @@
 """The group is behind its wave's release, or its pin."""
 
 from collections import Counter
+from datetime import timedelta
 
 from rollwright.model.images import Images, Release, labels
 from rollwright.model.operations import Kind
@@ -9,6 +10,8 @@ from rollwright.planner.gates import turn_in_wave
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.proposals import Proposal, new_operation
+from rollwright.planner.second_tries import first_try
+from rollwright.planner.steps import steps_for
 from rollwright.planner.view import View, WaveView
 
 _Due = dict[WaveView, Release]
@@ -33,11 +36,18 @@ def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
         images[wave.architecture] = image
 
     before = _before(group, due)
-    operation = new_operation(view, group, Kind.ROLL, Reason.OUTDATED, images, before)
-    proposal = Proposal(group, operation, "", _on_trial(due))
-    role = f", as the canary of wave {group.settings.wave}" if proposal.proves else ""
-    proposal.detail = f"It goes from {labels(before)} to {labels(images)}{role}. {caveat(group)}".strip()
-    return proposal
+    waves, second_try = _on_trial(due), first_try(view, group, [release.id for release in due.values()])
+    is_canary = bool(group.would_prove(waves))
+    steps = steps_for(view, group, is_canary=is_canary, second_try=second_try)
+    extra_warmup = second_try.extra_warmup if second_try else timedelta()
+    operation = new_operation(
+        view, group, Kind.ROLL, Reason.OUTDATED, images, before, steps=steps, extra_warmup=extra_warmup
+    )
+    role = f", as the canary of wave {group.settings.wave}" * is_canary + ", for a second try" * bool(
+        second_try
+    )
+    detail = f"It goes from {labels(before)} to {labels(images)}{role}. {caveat(group)}".strip()
+    return Proposal(group, operation, detail, waves, second_try=second_try)
 
 
 def caveat(group: GroupView) -> str:

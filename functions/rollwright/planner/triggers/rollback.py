@@ -4,14 +4,17 @@ from collections.abc import Collection
 
 from msgspec import structs
 
-from rollwright.model.images import Images, labels
+from rollwright.model.evidence import Priority, ReadHealth
+from rollwright.model.groups import InstanceState
+from rollwright.model.health import GroupHealth, Result
+from rollwright.model.images import labels
 from rollwright.model.operations import Kind
 from rollwright.model.reasons import Decision, Reason, hold
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.holds import remedy_for_follower
-from rollwright.planner.pauses import pause_on
+from rollwright.planner.health import new_and_old
 from rollwright.planner.proposals import Proposal, new_operation
-from rollwright.planner.view import View
+from rollwright.planner.view import ASKED, View
+from rollwright.planner.way_back import way_back, why_no_way_back
 
 
 def propose_rollback(view: View, group: GroupView) -> Proposal | Decision | None:
@@ -20,30 +23,25 @@ def propose_rollback(view: View, group: GroupView) -> Proposal | Decision | None
     if not group.releases.intersection(avoids.releases):
         group.hold = structs.replace(avoids, must_leave=False)
         return None
-    # An operator's own rollback passes an operator's pause, but not the tag.
-    if (paused := pause_on(view, group)) and (group.settings.paused or avoids.reason != Reason.ROLLED_BACK):
-        return paused
     if not (images := way_back(view, group, avoids.releases)):
-        cause = remedy_for_follower(group) or "It has no earlier image to go back to."
-        return hold(Reason.NO_WAY_BACK, f"{cause} {avoids.detail}")
-    operation = new_operation(view, group, Kind.ROLL_BACK, Reason.GOING_BACK, images, group.launches)
+        return hold(Reason.NO_WAY_BACK, f"{why_no_way_back(group)} {avoids.detail}")
+    if (health := view.read(ReadHealth(group.key, Priority.WAY_BACK), GroupHealth)) is ASKED:
+        return ASKED
+    idle = 0
+    # In a group that was ill beforehand, a check may refuse by design instances that are at work.
+    if isinstance(health, GroupHealth) and not group.record.illness:
+        idle = _serving_nothing(health, avoids.releases)
+    operation = new_operation(
+        view, group, Kind.ROLL_BACK, Reason.GOING_BACK, images, group.launches, idle=idle
+    )
     return Proposal(group, operation, f"It goes back to {labels(images)}.")
 
 
-def way_back(view: View, group: GroupView, leaving: Collection[str]) -> Images | None:
-    """What it ran before these releases. An architecture that is not affected stays as it is."""
-    if group.listed.image_parameter:
-        return None
-    images = dict(group.launches)
-    for architecture in {i.architecture for i in group.images if i.release in leaving} & images.keys():
-        had = [past[architecture] for past in reversed(group.record.past) if architecture in past]
-        if (launched := images[architecture]).release not in leaving:
-            # Only instances are left to take back. If it launches something new, that is someone's fix.
-            left = (i for i in group.images if i.architecture == architecture and i.release in leaving)
-            is_earlier = all(view.is_newer(group, image, view.rank(group, launched)) for image in left)
-            had = [launched] if is_earlier else [image for image in had if image.release == launched.release]
-        sound = (i for i in had if i.release not in leaving and i.release not in view.control.quarantine)
-        if not (image := next(sound, None)):
-            return None
-        images[architecture] = image
-    return images
+def _serving_nothing(health: GroupHealth, leaving: Collection[str]) -> int:
+    """Of the instances on these releases. One that may only be starting is worth no more than a new one."""
+    return sum(
+        instance.state is not InstanceState.HEALTHY
+        or any(signal.result is not Result.UNKNOWN for signal in instance.signals)
+        for instance in new_and_old(health, leaving)[0]
+        if instance.state is not None
+    )

@@ -1,11 +1,18 @@
 """An instance refresh's preferences: the policy's, then the group's own, then safe defaults."""
 
+from datetime import timedelta
+from math import ceil
+
+from rollwright.aws.rollout.groups import AwsGroup
 from rollwright.aws.session import Json
-from rollwright.model.operations import Kind
+from rollwright.model.operations import Kind, Operation
+from rollwright.model.steps import NO_STEPS, Steps
 from rollwright.policy.aws import Refresh
 
 _WARMUP = 300
 _TIME_TO_STEP_IN = 120
+_CHECKPOINT_DELAY = timedelta(hours=1)
+"""AWS's default."""
 
 
 def warmup(asg: Json, chosen: Refresh) -> int:
@@ -21,37 +28,80 @@ def time_to_start(asg: Json, chosen: Refresh) -> int:
     return max(warmup(asg, chosen), int(asg.get("HealthCheckGracePeriod", 0)))
 
 
-def ignores_its_balancer(asg: Json) -> bool:
+def ignores_its_balancer(group: AwsGroup) -> bool:
     """Auto Scaling would end a working instance for one that the load balancer refuses."""
+    asg = group.native.asg
     balanced = asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames")
-    return bool(balanced) and "ELB" not in asg.get("HealthCheckType", "")
+    return (
+        bool(balanced)
+        and "ELB" not in asg.get("HealthCheckType", "")
+        and not group.settings.ignore_load_balancer
+    )
 
 
-def preferences(asg: Json, chosen: Refresh, kind: Kind) -> Json:
-    own = {key: value for key, value in asg.get("InstanceMaintenancePolicy", {}).items() if value >= 0}
-    least = own.get("MinHealthyPercentage", 100) if chosen.min_healthy is None else chosen.min_healthy
-    # Left out, this one makes a refresh terminate and launch at the same time.
-    most = chosen.max_healthy or own.get("MaxHealthyPercentage", 110)
+def steps_of(group: AwsGroup, operation: Operation) -> Steps:
+    """A checkpoint is a whole percentage, so no step is smaller than a hundredth of the group."""
+    chosen, size = group.settings.refresh, group.size
+    if operation.kind is not Kind.ROLL:
+        return NO_STEPS
+    if chosen.checkpoints:
+        delay = _CHECKPOINT_DELAY if chosen.checkpoint_delay is None else chosen.checkpoint_delay
+        sizes = tuple(ceil(size * percent / 100) for percent in chosen.checkpoints)
+        return Steps(sizes, timedelta(seconds=delay.total_seconds())).fitted(size, size)
+    least, most = _healthy_percentages(group)
+    return operation.steps.fitted(size, ceil(size * (most - least) / 100), ceil(size / 100))
+
+
+def preferences(group: AwsGroup, operation: Operation, *, skips: bool) -> Json:
+    """With `skips`, the refresh replaces only the instances that lack the operation's images."""
+    asg, chosen = group.native.asg, group.settings.refresh
+    least, most = _healthy_percentages(group)
+    if operation.idle >= (group.lacking(operation.images) if skips else group.size) > 0:
+        # None of the instances that go is serving, so all go at once.
+        least, most = 0, 100
+    elif operation.idle and not (chosen.max_healthy or _own_percentages(asg)):
+        most = max(most, min(least + 100, 100 + ceil(100 * operation.idle / max(group.size, 1))))
+    seconds = (
+        time_to_start(asg, chosen) + _TIME_TO_STEP_IN if ignores_its_balancer(group) else warmup(asg, chosen)
+    )
     result: Json = {
         "MinHealthyPercentage": least,
-        "MaxHealthyPercentage": min(most, least + 100),
-        "InstanceWarmup": time_to_start(asg, chosen) + _TIME_TO_STEP_IN
-        if ignores_its_balancer(asg)
-        else warmup(asg, chosen),
+        "MaxHealthyPercentage": most,
+        "InstanceWarmup": seconds + int(operation.extra_warmup.total_seconds()),
     }
     if chosen.protected:
         result["ScaleInProtectedInstances"] = chosen.protected.title()
     if chosen.standby:
         result["StandbyInstances"] = chosen.standby.title()
-    if kind is Kind.ROLL_BACK:
+    if operation.kind is Kind.ROLL_BACK:
         return result
-    if chosen.checkpoints:
-        # A refresh stops for good at its last checkpoint.
-        result["CheckpointPercentages"] = sorted({*chosen.checkpoints, 100})
-        if chosen.checkpoint_delay is not None:
-            result["CheckpointDelay"] = chosen.checkpoint_delay.whole_seconds
     if chosen.bake_time:
         result["BakeTime"] = chosen.bake_time.whole_seconds
     if chosen.alarms:
         result["AlarmSpecification"] = {"Alarms": list(chosen.alarms)}
-    return result
+    return result | _checkpoints(group, operation)
+
+
+def _own_percentages(asg: Json) -> dict[str, int]:
+    return {key: value for key, value in asg.get("InstanceMaintenancePolicy", {}).items() if value >= 0}
+
+
+def _healthy_percentages(group: AwsGroup) -> tuple[int, int]:
+    own, chosen = _own_percentages(group.native.asg), group.settings.refresh
+    least = own.get("MinHealthyPercentage", 100) if chosen.min_healthy is None else chosen.min_healthy
+    # Left out, this one makes a refresh terminate and launch at the same time.
+    return least, min(chosen.max_healthy or own.get("MaxHealthyPercentage", 110), least + 100)
+
+
+def _checkpoints(group: AwsGroup, operation: Operation) -> Json:
+    chosen, steps = group.settings.refresh, steps_of(group, operation)
+    # AWS rounds a checkpoint up to whole instances.
+    of_steps = [1 if size == 1 else max(1, 100 * size // group.size) for size in steps.sizes]
+    percentages, delay = (
+        (chosen.checkpoints, chosen.checkpoint_delay) if chosen.checkpoints else (of_steps, steps.time)
+    )
+    if not percentages:
+        return {}
+    # A refresh stops for good at its last checkpoint.
+    pause = {} if delay is None else {"CheckpointDelay": int(delay.total_seconds())}
+    return {"CheckpointPercentages": sorted({*percentages, 100}), **pause}

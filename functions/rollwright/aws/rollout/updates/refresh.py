@@ -9,7 +9,7 @@ from rollwright.aws.rollout.scope import ACTIVE
 from rollwright.aws.rollout.templates import aliases, cleanup, versions
 from rollwright.aws.rollout.templates.read import VersionSummary
 from rollwright.aws.rollout.templates.refs import LATEST, Ref, configuration, incarnation, slots, versions_run
-from rollwright.aws.rollout.updates.preferences import preferences
+from rollwright.aws.rollout.updates.preferences import preferences, steps_of
 from rollwright.aws.rollout.updates.tokens import RefreshToken
 from rollwright.aws.session import Json
 from rollwright.errors import CloudError
@@ -24,13 +24,14 @@ def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
     token = preflight.first_problem(group, operation) or refresh_token(group, operation)
     if isinstance(token, Blocker):
         return token
+    steps = steps_of(group, operation)
     if not (preflight.swaps(group, operation) or token.equal_versions):
-        return Prepared(pack(token))
+        return Prepared(pack(token), steps=steps)
     reader, templates = group.native.reader, preflight.templates_to_clone(group, operation)
     shared = aliases.aliases_to_save(reader, group.name, templates) | cleanup.leave_to(
         reader, group.name, templates
     )
-    return Prepared(pack(token), shared=shared)
+    return Prepared(pack(token), shared=shared, steps=steps)
 
 
 def refresh_token(group: AwsGroup, operation: Operation) -> Blocker | RefreshToken:
@@ -48,7 +49,7 @@ def refresh_token(group: AwsGroup, operation: Operation) -> Blocker | RefreshTok
     swaps = comparable and bool(preflight.swaps(group, operation))
     equal_versions = _equal_versions_in_use(group, operation) if skips else {}
     way_back = all(is_launchable(native.reader.amis.raw(image.id)) for image in group.launches)
-    chosen = preferences(native.asg, group.settings.refresh, operation.kind) | {
+    chosen = preferences(group, operation, skips=skips) | {
         "SkipMatching": skips,
         "AutoRollback": swaps and way_back and operation.kind is Kind.ROLL,
     }

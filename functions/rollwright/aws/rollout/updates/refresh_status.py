@@ -1,14 +1,16 @@
 """Finds an operation's instance refresh, reports on it, and stops it."""
 
 import re
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec import Raw
 from msgspec.structs import replace
 
 from rollwright.aws.rollout import preflight
+from rollwright.aws.rollout.activities import refused_launch
+from rollwright.aws.rollout.alarms import fired_alarms
 from rollwright.aws.rollout.groups import AwsGroup, read_group
-from rollwright.aws.rollout.health import new_instances, refused_launch
+from rollwright.aws.rollout.health import new_and_old
 from rollwright.aws.rollout.scope import ACTIVE
 from rollwright.aws.rollout.templates.refs import Ref, incarnation, refs
 from rollwright.aws.rollout.updates import refresh
@@ -16,6 +18,7 @@ from rollwright.aws.rollout.updates.preferences import ignores_its_balancer, tim
 from rollwright.aws.rollout.updates.tokens import RefreshToken
 from rollwright.aws.session import Json
 from rollwright.errors import CloudError
+from rollwright.model.health import GroupHealth, InstanceHealth
 from rollwright.model.opaque import pack, unpack
 from rollwright.model.operations import Kind, Operation
 from rollwright.model.reasons import Blocker
@@ -23,6 +26,8 @@ from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
 
 _LEAVES_WITHIN = timedelta(minutes=10)
 """A group begins to replace an unhealthy instance within this time, or else a refresh has to."""
+_REMEMBERED = timedelta(minutes=15)
+"""Beyond its time to start, how long an instance's last sighting as pending can matter."""
 _BY_HAND = re.compile(r"user request|by (the )?user|manual", re.IGNORECASE)
 _CAN_BE_STOPPED = ("Pending", "InProgress", "Baking")
 
@@ -38,12 +43,29 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
     active = found["Status"] in ACTIVE
     group = listed if active else read_group(reader, listed.name)
     token = replace(token, refresh=found["InstanceRefreshId"], pending=_pending(group, operation, token))
-    problem = None if stopping else _problem(group, operation, found)
-    is_judged = found["Status"] not in ("Pending", "Successful") and not stopping
-    is_judged = is_judged and not (problem and problem.cause is Cause.STOPPED_BY_OTHER)
-    began, ignores = found.get("StartTime", operation.created), ignores_its_balancer(group.native.asg)
-    preferences = token.preferences
+    began, preferences = found.get("StartTime", operation.created), token.preferences
+    gave_up = not stopping and found["Status"] not in (*_CAN_BE_STOPPED, "Successful")
+    # The refresh watches the group's alarms itself, so they are read only once it has given up.
+    alarms = fired_alarms(group, began) if gave_up and "AlarmSpecification" in preferences else ()
+    problem = _problem(group, operation, found, alarms) if gave_up else None
+    goes_on = (
+        found["Status"] in ("InProgress", "Baking") and not stopping and operation.kind is not Kind.ROLL_BACK
+    )
+    new, old = None, tuple[InstanceHealth, ...]()
+    if goes_on or (problem and problem.cause is not Cause.STOPPED_BY_OTHER):
+        new, old = new_and_old(
+            group, operation, began, token.pending if ignores_its_balancer(group) else None
+        )
+        new, token = replace(new, alarms=alarms), replace(token, stepped=_stepped(operation, token, new))
+    reached = token.stepped and token.stepped + timedelta(seconds=preferences["InstanceWarmup"])
+    at_rest = (
+        reached
+        and new
+        and len(new.instances) <= max(operation.steps.sizes)
+        and timedelta() < new.time - reached < operation.steps.time
+    )
     at_checkpoint = preferences.get("CheckpointDelay", 3600) if "CheckpointPercentages" in preferences else 0
+    replaces = found["Status"] in ("Pending", "InProgress") and not (stopping or at_rest)
     return UpdateStatus(
         UpdateState.RUNNING if active else UpdateState.ENDED,
         group,
@@ -51,12 +73,12 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
         found.get("PercentageComplete", 0),
         found.get("StatusReason", ""),
         (problem,) if problem else (),
-        # The refresh watches the group's alarms itself.
-        new_instances(group, operation, began, token.pending) if is_judged else None,
-        tries_again=not ignores,
+        new,
+        old,
+        step_reached=reached,
         longest_pause=timedelta(seconds=max(preferences.get("BakeTime", 0), at_checkpoint)),
         wrote=_wrote(group, operation, token, found),
-        changes_soon=ignores and found["Status"] in ("Pending", "InProgress") and not stopping,
+        changes_soon=replaces and ignores_its_balancer(group),
     )
 
 
@@ -77,15 +99,25 @@ def after_update(group: AwsGroup, operation: Operation, since: timedelta, token:
     return UpdateStatus(UpdateState.READY_FOR_NEXT, group, pack(prepared), words=words)
 
 
-def stop(group: AwsGroup, token: RefreshToken) -> None:
+def stop(group: AwsGroup, operation: Operation, token: RefreshToken) -> None:
     # Neither call names a refresh, so make sure that the running one is still ours.
     if not (found := _find(group, token)):
         raise CloudError(f"The refresh of {group.name} does not show yet.", transient=True)
-    if found["Status"] in _CAN_BE_STOPPED:
-        verb = "rollback" if token.preferences["AutoRollback"] else "cancel"
+    if found["Status"] not in _CAN_BE_STOPPED:
+        return
+    # AWS's own rollback keeps the refresh's gentle pace. Rollwright's is as fast as health allows.
+    arrived = len(group.instances) - group.lacking(operation.images)
+    is_far = arrived > max(2, group.size // 5) and bool(group.settings.channel)
+    undoes = token.preferences["AutoRollback"] and found["Status"] != "Pending" and not is_far
+    verb, options = ("rollback", {}) if undoes else ("cancel", {"WaitForTransitioningInstances": False})
+    try:
         group.native.reader.aws.call(
-            "autoscaling", f"{verb}_instance_refresh", AutoScalingGroupName=group.name
+            "autoscaling", f"{verb}_instance_refresh", AutoScalingGroupName=group.name, **options
         )
+    except CloudError as error:
+        # It has moved on since it was read, and the next pass sees to what.
+        error.transient |= error.code == "ActiveInstanceRefreshNotFound"
+        raise
 
 
 def _without_a_refresh(listed: AwsGroup, operation: Operation, token: RefreshToken) -> UpdateStatus:
@@ -117,25 +149,30 @@ def _find(group: AwsGroup, token: RefreshToken) -> Json | None:
 def _pending(group: AwsGroup, operation: Operation, token: RefreshToken) -> dict[str, float]:
     """When instances were last seen on their way into service. Their time to start runs only from then."""
     native, now = group.native, group.native.reader.aws.now().timestamp()
-    if operation.kind is Kind.ROLL_BACK or not ignores_its_balancer(native.asg):
+    if operation.kind is Kind.ROLL_BACK or not ignores_its_balancer(group):
         return {}
-    oldest = now - time_to_start(native.asg, group.settings.refresh)
+    oldest = now - time_to_start(native.asg, group.settings.refresh) - _REMEMBERED.total_seconds()
     earlier = {key: moment for key, moment in token.pending.items() if moment > oldest}
     coming = (each["InstanceId"] for each in native.instances if each["LifecycleState"].startswith("Pending"))
     return earlier | dict.fromkeys(coming, now)
 
 
-def _problem(group: AwsGroup, operation: Operation, found: Json) -> Problem | None:
-    """Why AWS has given the refresh up, if it has. It says so only in free text."""
+def _stepped(operation: Operation, token: RefreshToken, new: GroupHealth) -> datetime | None:
+    if len(new.instances) > max(operation.steps.sizes, default=0):
+        return token.stepped
+    times = (each.last_pending or each.launched for each in new.instances)
+    return max(filter(None, (token.stepped, *times)), default=None)
+
+
+def _problem(group: AwsGroup, operation: Operation, found: Json, fired: tuple[str, ...]) -> Problem:
+    """Why AWS has given the refresh up. It says so only in free text."""
     state = found["Status"]
-    if state in (*_CAN_BE_STOPPED, "Successful"):
-        return None
     reason = found.get("RollbackDetails", {}).get("RollbackReason") or found.get("StatusReason") or state
     if state.startswith("Cancel") or (state.startswith("Rollback") and _BY_HAND.search(reason)):
         return Problem(
             Cause.STOPPED_BY_OTHER, f"Someone stopped the instance refresh {found['InstanceRefreshId']}"
         )
-    if "alarm" in reason.lower():
+    if fired:
         return Problem(Cause.ALARM, reason)
     if (message := refused_launch(group, operation.created, ("Failed", "Cancelled"))) is None:
         return Problem(Cause.UNRECOGNISED, reason)

@@ -13,10 +13,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from rollwright.aws.rollout import preflight
+from rollwright.aws.rollout.activities import refused_launch
+from rollwright.aws.rollout.alarms import fired_alarms, firing_alarms
 from rollwright.aws.rollout.groups import AwsGroup, read_group
-from rollwright.aws.rollout.health import firing_alarms, new_instances, refused_launch
+from rollwright.aws.rollout.health import new_and_old
 from rollwright.aws.rollout.templates.refs import incarnation
 from rollwright.aws.rollout.updates import refresh, refresh_status
+from rollwright.aws.rollout.updates.preferences import steps_of
 from rollwright.aws.rollout.updates.stack_checks import (
     MismatchError,
     Route,
@@ -31,10 +34,11 @@ from rollwright.model.evidence import Prepared
 from rollwright.model.opaque import pack, unpack
 from rollwright.model.operations import Operation
 from rollwright.model.reasons import Blocker, Reason
+from rollwright.model.steps import NO_STEPS
 from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
 
 _CLOCKS_DIFFER = timedelta(minutes=2)
-_FAILED_CHECKS = re.compile(r"signal|health|alarm", re.IGNORECASE)
+_FAILED_CHECKS = re.compile(r"signal|health", re.IGNORECASE)
 # Our earlier attempt, or another update of the stack, came first. The next pass sees which.
 _OVERTAKEN = (
     "AlreadyExistsException",
@@ -49,9 +53,11 @@ def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
     if isinstance(checked, Blocker):
         return checked
     try:
-        return Prepared(pack(StackToken(find_route(group, operation).stack["StackId"])))
+        route = find_route(group, operation)
     except MismatchError as error:
         return Blocker(Reason.STACK_MISMATCH, str(error))
+    steps = NO_STEPS if route.replaces_instances else steps_of(group, operation)
+    return Prepared(pack(StackToken(route.stack["StackId"])), steps=steps)
 
 
 def status(group: AwsGroup, operation: Operation, token: StackToken, *, stopping: bool) -> UpdateStatus:
@@ -76,13 +82,12 @@ def status(group: AwsGroup, operation: Operation, token: StackToken, *, stopping
         return replace(found, state=UpdateState.ENDED) if stopping else found
     problem = None if stopping else _problem(group, operation, events)
     is_judged = not (stopping or (problem and problem.cause is Cause.STOPPED_BY_OTHER))
-    # A rolling update without signals would go on through the whole group, and it watches no alarm.
-    new = (
-        replace(new_instances(group, operation, events[0]["Timestamp"]), alarms=firing_alarms(group))
-        if is_judged
-        else None
-    )
-    facts: dict[str, Any] = {"problems": (problem,) if problem else (), "new_instances": new}
+    facts: dict[str, Any] = {"problems": (problem,) if problem else ()}
+    if is_judged:
+        # A rolling update without signals would go on through the whole group, and it watches no alarm.
+        new, old = new_and_old(group, operation, began := events[0]["Timestamp"])
+        alarms = fired_alarms(group, began) if problem else firing_alarms(group)
+        facts |= {"new_instances": replace(new, alarms=alarms), "old_instances": old}
     if _is_final(last):
         return UpdateStatus(UpdateState.ENDED, read_group(reader, group.name), operation.token, **facts)
     percent = 100 - 100 * group.lacking(operation.images) // max(1, len(group.instances))
@@ -113,7 +118,7 @@ def advance(group: AwsGroup, operation: Operation, token: StackToken) -> StackTo
 
 def stop(group: AwsGroup, operation: Operation, token: StackToken) -> None:
     if token.refresh:
-        refresh_status.stop(group, token.refresh)
+        refresh_status.stop(group, operation, token.refresh)
         return
     # The call names no update, so make sure that the running one is still ours.
     statuses = {event["ResourceStatus"] for event in _our_events(group, operation) if _is_of_stack(event)}

@@ -20,6 +20,7 @@ from rollwright.model.operations import Operation
 _DIRECTLY = "remove rollwright-stack-parameter to roll the group directly"
 _IN_TEMPLATE = "/Properties/LaunchTemplateData/ImageId"
 _IN_OVERRIDE = "/Properties/MixedInstancesPolicy/LaunchTemplate/Overrides/ImageId"
+_REPLACING_POLICIES = frozenset(("AutoScalingRollingUpdate", "AutoScalingInstanceRefresh"))
 _LAUNCH_PROPERTIES = ("LaunchTemplate", "MixedInstancesPolicy")
 
 
@@ -34,6 +35,8 @@ class Route(NamedTuple):
     group: str
     templates: Collection[str]
     """This and `group` are logical ids."""
+    replaces_instances: bool
+    """The group's update policy has CloudFormation replace them, in batches of its own."""
 
 
 def find_route(group: AwsGroup, operation: Operation) -> Route:
@@ -42,7 +45,8 @@ def find_route(group: AwsGroup, operation: Operation) -> Route:
     template = _template(reader, stack)
     parameter, image = _parameter(group, operation, stack)
     own = tags_of(group.native.asg)["aws:cloudformation:logical-id"]
-    route = Route(stack, parameter, image, own, _path(template, parameter, own))
+    replaces = not _REPLACING_POLICIES.isdisjoint(template.resources[own].get("UpdatePolicy") or ())
+    route = Route(stack, parameter, image, own, _path(template, parameter, own), replaces)
     _check_followers(group, operation)
     _check_update_policy(template, own)
     _check_capacity(group, template, own)

@@ -1,5 +1,6 @@
 """What an operation stores, to recognise its update again. Each kind of token has one updater."""
 
+from datetime import datetime
 from typing import Any
 
 from msgspec import Struct, field
@@ -24,6 +25,8 @@ class RefreshToken(Struct, frozen=True, omit_defaults=True, tag="refresh"):
     """The refresh's id, once it is known."""
     pending: dict[str, float] = {}
     """When instances were last seen on their way into service, in seconds since the epoch."""
+    stepped: datetime | None = None
+    """When the latest instance of a step went into service."""
 
 
 class StackToken(Struct, frozen=True, omit_defaults=True, tag="stack"):

@@ -44,6 +44,8 @@ class Template:
     boot_size: int
     needs: tuple[str, ...]
     """The guest OS features that its settings rely on."""
+    shutdown_seconds: int = 0
+    """How long a VM may take to shut down gracefully."""
 
     @property
     def is_pinned(self) -> bool:
@@ -64,6 +66,7 @@ def template_of(raw: Json) -> Template:
         "SEV_CAPABLE": properties.get("confidentialInstanceConfig", {}).get("enableConfidentialCompute"),
         "GVNIC": any(nic.get("nicType") == "GVNIC" for nic in properties.get("networkInterfaces", ())),
     }
+    graceful = properties.get("scheduling", {}).get("gracefulShutdown", {})
     return Template(
         path=path,
         labels=properties.get("labels", {}),
@@ -74,6 +77,9 @@ def template_of(raw: Json) -> Template:
         boot_device=boot.get("deviceName", "persistent-disk-0"),
         boot_size=int(params.get("diskSizeGb", 0)),
         needs=tuple(feature for feature, needed in features.items() if needed),
+        shutdown_seconds=int(graceful.get("maxDuration", {}).get("seconds", 600))
+        if graceful.get("enabled")
+        else 0,
     )
 
 

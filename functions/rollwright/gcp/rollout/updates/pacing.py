@@ -2,8 +2,7 @@
 
 Compute Engine deletes an old VM once a new one passes the autohealing check, or merely runs if there is
 none. It never asks a load balancer. So an operation makes it wait by borrowing beta's `minReadySec`.
-A canary version could not do this: it too takes old VMs at once, some shapes of group refuse one, and two
-versions cannot share the name that the group must keep.
+A canary version does not do this by itself: within a step, it too takes old VMs at once.
 """
 
 from datetime import datetime, timedelta
@@ -11,12 +10,12 @@ from datetime import datetime, timedelta
 from rollwright.gcp.api import Google, Json
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager, ready_seconds
-from rollwright.gcp.rollout.native import Native
+from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.restore import BorrowedMinReady, Restore
-from rollwright.gcp.rollout.updates.tokens import UpdateToken
+from rollwright.gcp.rollout.updates.tokens import Stepping, UpdateToken
 from rollwright.gcp.rollout.vms import Vm, warm_up
 from rollwright.model.groups import InstanceState
-from rollwright.model.operations import Kind
+from rollwright.model.operations import Kind, Operation
 
 _TO_HALT = timedelta(minutes=3)
 """After the warm-up, for a sweep to ask the load balancer and halt the update."""
@@ -26,13 +25,15 @@ _MOST_SECONDS = 3600
 
 
 def min_ready_for(
-    inventory: Inventory, native: Native, restore: Restore, kind: Kind, update: UpdateToken
+    inventory: Inventory, group: GcpGroup, restore: Restore, operation: Operation, update: UpdateToken
 ) -> BorrowedMinReady | None:
     """None if the group's `minReadySec` is its own, and will do."""
-    manager = native.manager
+    native, kind = group.native, operation.kind
+    manager, warmup = native.manager, warm_up(native.manager, group.settings) + operation.extra_warmup
     unheard = blind = False
     if kind is not Kind.RETAG and manager.size > 0 and not update.selective:
-        unheard = any(each.checks != (manager.health_check,) for each in inventory.balancers(manager))
+        balancers = [] if group.settings.ignore_load_balancer else inventory.balancers(manager)
+        unheard = any(each.checks != (manager.health_check,) for each in balancers)
         blind = not manager.health_check
     # Where only a load balancer can tell when a VM serves, every batch waits for it.
     every_batch = unheard and blind
@@ -40,13 +41,24 @@ def min_ready_for(
     if kind is Kind.ROLL_BACK:
         # Its image needs no trial, and VMs that serve nothing are not worth keeping.
         waits = every_batch and _mostly_serve(native.read_vms(inventory), update.target)
-    if not (waits or restore.min_ready):
+    holds_a_step = update.stepping is Stepping.LONG_WAIT
+    if not (waits or holds_a_step or restore.min_ready):
         return None
     present = ready_seconds(inventory.google, manager)
-    own = lent = restore.min_ready.own if restore.min_ready and present == restore.min_ready.lent else present
+    own = lent = (
+        restore.min_ready.own if restore.min_ready and _is_lent(restore.min_ready, present) else present
+    )
+
+    def at_least(wait: timedelta) -> int:
+        return min(max(own or 0, int(wait.total_seconds())), _MOST_SECONDS)
+
     if waits and (unheard or not own):
-        wait = warm_up(manager) + (_TO_HALT if unheard else _TO_RELEASE)
-        lent = min(max(own or 0, int(wait.total_seconds())), _MOST_SECONDS)
+        lent = at_least(warmup + (_TO_HALT if unheard else _TO_RELEASE))
+    if holds_a_step:
+        # The step is the first batch's trial.
+        return BorrowedMinReady(
+            own, lent if every_batch else own, first=at_least(warmup + operation.steps.time + _TO_HALT)
+        )
     if lent == own == present:
         return None
     return BorrowedMinReady(own, lent, trial=lent != own and not every_batch)
@@ -58,12 +70,19 @@ def has_passed(new: list[Vm], started: datetime) -> bool:
 
 
 def giving_back(google: Google, manager: Manager, min_ready: BorrowedMinReady) -> Json:
+    return changing_to(google, manager, min_ready, min_ready.own)
+
+
+def changing_to(google: Google, manager: Manager, min_ready: BorrowedMinReady, seconds: int | None) -> Json:
     """The change to the update policy. It is empty if that is done, or someone has set another value."""
-    return (
-        {"minReadySec": min_ready.own}
-        if min_ready.own != min_ready.lent == ready_seconds(google, manager)
-        else {}
-    )
+    if seconds == min_ready.lent and not min_ready.first:
+        return {}
+    present = ready_seconds(google, manager)
+    return {"minReadySec": seconds} if present != seconds and _is_lent(min_ready, present) else {}
+
+
+def _is_lent(min_ready: BorrowedMinReady, present: int | None) -> bool:
+    return present in (min_ready.lent, min_ready.first or min_ready.lent)
 
 
 def _mostly_serve(vms: list[Vm], target: str) -> bool:

@@ -9,7 +9,7 @@ from rollwright.gcp.rollout.restore import Restore
 from rollwright.model.reasons import Blocker, Reason
 from rollwright.policy.gcp import Amount, Disruption, Mig
 
-_PERCENT_FROM = 10
+PERCENT_FROM = 10
 """Compute Engine takes a percentage only for a group of at least this size."""
 
 
@@ -45,6 +45,19 @@ def policy_for(
     return limits if isinstance(limits, Blocker) else policy | limits
 
 
+def hurried(manager: Manager, policy: Json, mig: Mig, idle: int, leaving: int) -> Json:
+    """For a rollback. Compute Engine may take VMs that serve nothing for available, and spare them."""
+    if not idle:
+        return policy
+    at_once, limits = {"fixed": max(idle, len(manager.zones))}, {}
+    if idle >= leaving:
+        limits["maxUnavailable"] = at_once
+    surge = _count(manager, policy["maxSurge"])
+    if 0 < surge < idle and (idle >= leaving or not mig.max_surge):
+        limits["maxSurge"] = at_once
+    return policy | limits
+
+
 def batch_size(manager: Manager, policy: Json) -> int:
     surge, unavailable = (policy.get(key, {}) for key in LIMITS)
     return max(1, math.ceil(_count(manager, surge)) + math.floor(_count(manager, unavailable)))
@@ -65,7 +78,7 @@ def due_back(manager: Manager, restore: Restore, *, moving: bool = False) -> tup
         return manager.policy, False
     present = {key: manager.policy[key] for key in (*LIMITS, "replacementMethod") if key in manager.policy}
     own = policy = restore.update_policy.own
-    if manager.size < _PERCENT_FROM and any("percent" in own.get(key, ()) for key in LIMITS):
+    if manager.size < PERCENT_FROM and any("percent" in own.get(key, ()) for key in LIMITS):
         # A group that has shrunk cannot have its percentages back.
         own = policy = own | present
     if restore.update_policy.was_proactive and (moving or not manager.applied):
@@ -93,7 +106,7 @@ def _limits(manager: Manager, own: Json, mig: Mig, *, recreates: bool) -> Json |
     )
 
     down = math.floor(_count(manager, unavailable))
-    if "fixed" in unavailable or manager.size < _PERCENT_FROM or not down:
+    if "fixed" in unavailable or manager.size < PERCENT_FROM or not down:
         # A regional group takes 0, or at least one for each zone. Unavailability only ever rounds down.
         unavailable = {"fixed": down if down >= zones else 0}
     if not any(unavailable.values()) and not surges:
@@ -104,7 +117,7 @@ def _limits(manager: Manager, own: Json, mig: Mig, *, recreates: bool) -> Json |
                 f"Its limit comes to {down}. To allow that, set mig.max_unavailable to {zones}."
             )
         surges = True
-    if surges and ("fixed" in surge or manager.size < _PERCENT_FROM or not surge["percent"]):
+    if surges and ("fixed" in surge or manager.size < PERCENT_FROM or not surge["percent"]):
         surge = {"fixed": max(math.ceil(_count(manager, surge)), zones)}
     return {"maxSurge": surge if surges else {"fixed": 0}, "maxUnavailable": unavailable}
 

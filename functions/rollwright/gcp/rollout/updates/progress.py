@@ -2,13 +2,16 @@
 
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from rollwright.gcp.rollout.health import examine
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.updates.rolling import is_ours
 from rollwright.gcp.rollout.updates.selective import still_to_leave
-from rollwright.gcp.rollout.updates.tokens import UpdateToken
+from rollwright.gcp.rollout.updates.steps import is_stepping
+from rollwright.gcp.rollout.updates.tokens import Stepping, UpdateToken
 from rollwright.gcp.rollout.vms import Vm
 from rollwright.model.health import GroupHealth
 from rollwright.model.images import releases_of
@@ -31,7 +34,13 @@ def observe(
         operation.images
     ):
         return _stopped_by_other(group, "Someone gave the group another template.")
-    if update.selective:
+    if is_stepping(operation, update):
+        arrived = False
+        if not manager.proactive and update.stepping is not Stepping.ONE_VM:
+            # A canary version that is left behind would block every later update, so it has to be halted.
+            is_canary = update.stepping is Stepping.CANARY
+            return _stopped_by_other(group, "Someone stopped the update.", is_over=not is_canary)
+    elif update.selective:
         arrived = not still_to_leave(inventory, update, group.native.read_vms(inventory))
     else:
         arrived = manager.applied and len(new) == len(group.instances)
@@ -43,18 +52,21 @@ def observe(
         return UpdateStatus(state, group, NOTHING, schedule=update.schedule)
     if arrived and (not manager.stable or any(vm.is_coming_up for vm in new)):
         state = UpdateState.SETTLING
+    health, names = _health_of(inventory, group, update, new), {vm.name for vm in new}
     return UpdateStatus(
         state,
         group,
         NOTHING,
         problems=_launch_errors(inventory, manager, update.started, new),
-        new_instances=_health_of(inventory, manager, update, new),
+        new_instances=replace(health, instances=tuple(each for each in health.instances if each.id in names)),
+        old_instances=tuple(each for each in health.instances if each.id not in names),
         schedule=update.schedule,
     )
 
 
-def _stopped_by_other(group: GcpGroup, words: str) -> UpdateStatus:
-    return UpdateStatus(UpdateState.ENDED, group, NOTHING, problems=(Problem(Cause.STOPPED_BY_OTHER, words),))
+def _stopped_by_other(group: GcpGroup, words: str, *, is_over: bool = True) -> UpdateStatus:
+    state = UpdateState.ENDED if is_over else UpdateState.RUNNING
+    return UpdateStatus(state, group, NOTHING, problems=(Problem(Cause.STOPPED_BY_OTHER, words),))
 
 
 def _launched(inventory: Inventory, group: GcpGroup) -> set[str]:
@@ -64,14 +76,18 @@ def _launched(inventory: Inventory, group: GcpGroup) -> set[str]:
     return {*releases, *(image.release for image in group.launches)}
 
 
-def _health_of(inventory: Inventory, manager: Manager, update: UpdateToken, new: list[Vm]) -> GroupHealth:
+def _health_of(inventory: Inventory, group: GcpGroup, update: UpdateToken, new: list[Vm]) -> GroupHealth:
+    """Of all its VMs."""
     assert update.started
-    if update.selective or update.update_policy.lent["replacementMethod"] == "RECREATE":
+    by_name = update.selective or update.stepping is Stepping.ONE_VM
+    if by_name or update.update_policy.lent["replacementMethod"] == "RECREATE":
         # A VM keeps its name, so an earlier repair under that name may have been of the old image.
         elapsed = int((inventory.google.now() - update.started).total_seconds())
         update.arrived |= {vm.name: update.arrived.get(vm.name, elapsed) for vm in new}
     since = {vm.name: update.started + timedelta(seconds=update.arrived.get(vm.name, 0)) for vm in new}
-    return examine(inventory, manager, new, even_healthy=True, repairs_from=since, own_template=update.target)
+    foreign = {vm.path for vm in new if not (vm.template and vm.template.path == update.target)}
+    vms = group.native.read_vms(inventory)
+    return examine(inventory, group, vms, even_healthy=True, repairs_from=since, foreign=foreign)
 
 
 def _launch_errors(

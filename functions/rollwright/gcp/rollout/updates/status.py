@@ -1,6 +1,6 @@
 """Reports on a rolling update. Compute Engine has no failed status: it keeps trying for ever."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
@@ -9,15 +9,16 @@ from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager, read_manager
 from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.operations import look_up
-from rollwright.gcp.rollout.restore import BorrowedPolicy, BorrowedVersion, Restore, restore_of
+from rollwright.gcp.rollout.restore import BorrowedVersion, Restore, restore_of
 from rollwright.gcp.rollout.templates.clones import note_move, note_update
 from rollwright.gcp.rollout.updates.pacing import has_passed
 from rollwright.gcp.rollout.updates.policy import batch_size
 from rollwright.gcp.rollout.updates.progress import observe
 from rollwright.gcp.rollout.updates.rollback import origin_of
-from rollwright.gcp.rollout.updates.rolling import is_ours, schedule
+from rollwright.gcp.rollout.updates.rolling import can_be_halted, is_ours, schedule
 from rollwright.gcp.rollout.updates.selective import next_batch
-from rollwright.gcp.rollout.updates.tokens import UpdateToken, token_of
+from rollwright.gcp.rollout.updates.steps import is_stepping, note_if_reached
+from rollwright.gcp.rollout.updates.tokens import Stepping, UpdateToken, token_of
 from rollwright.gcp.rollout.vms import Vm, read_vms
 from rollwright.model.evidence import ReadUpdate
 from rollwright.model.groups import InstanceState
@@ -46,10 +47,17 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
         # It was deleted and made again, so nothing is left of the update, and nothing is known of the image.
         return UpdateStatus(UpdateState.NOT_FOUND, group, operation.token)
     _follow_restart(inventory, manager, read, update)
+    if (
+        update.stepping is Stepping.CANARY
+        and len(manager.versions) == 1
+        and is_ours(inventory, manager, update)
+    ):
+        # The reply to its last patch was lost, or someone has promoted the canary.
+        update.step = len(operation.steps.sizes)
     if not update.started:
         # The reply was lost, or there was a crash. The group shows whether the patch arrived.
         lent, unwritten = (
-            manager.policy == update.update_policy.lent,
+            manager.policy == update.update_policy.lent | update.update_policy.first,
             group.tags_pending and manager.effective,
         )
         if not (is_ours(inventory, manager, update) and (update.moves or (lent and not unwritten))):
@@ -62,7 +70,7 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
                 )
             return UpdateStatus(UpdateState.NOT_FOUND, replace(group, restore=pack(restore)), operation.token)
         update.started = operation.created
-    update.schedule = update.schedule or schedule(inventory, manager, update.started, update.limits)
+    update.schedule = update.schedule or schedule(inventory, group, operation, update, update.started)
     return _follow(inventory, group, read, manager, update)
 
 
@@ -75,22 +83,26 @@ def _follow(
     if ours:
         restore.known = digest(manager.versions)
         note_update(restore, update, operation.kind)
-    vms = read_vms(inventory, manager)
+    vms = read_vms(inventory, manager, group.settings)
     group = build_group(inventory, manager, group.settings, restore, vms)
     templates = [inventory.template(path) for path, _ in manager.versions]
-    new = [vm for vm in vms if vm.template in templates]
-    update.batch = []
+    new = [vm for vm in vms if vm.template in (templates[-1:] if ours else templates)]
+    update.batch, update.at_step = [], False
     if not read.stopping:
+        _note_progress(update, new, inventory.google.now())
         found = observe(inventory, group, operation, update, new)
-        if found.state is UpdateState.RUNNING and _has_next_step(inventory, group, update, new):
+        if found.state is UpdateState.RUNNING and _has_next_step(inventory, group, operation, update, new):
             found = replace(found, state=UpdateState.READY_FOR_NEXT)
+        if update.stepping:
+            found = _with_step(found, manager, operation, update, new, inventory.google.now())
     else:
-        # An update that has been given another template is someone else's, and not ours to halt.
-        is_running = ours and manager.proactive and not read.stop_sent
+        is_running = can_be_halted(inventory, manager, update) and not read.stop_sent
         if is_running and (borrowed := _retreat(inventory, group, operation, update)):
             restore.version = update.version = borrowed
             note_move(restore, update.target, borrowed.home)
-            group = replace(group, restore=pack(restore))
+        elif is_running and update.reverts:
+            note_move(restore, update.target, update.before)
+        group = replace(group, restore=pack(restore))
         is_running = is_running or _is_shedding(inventory, manager, restore)
         found = UpdateStatus(UpdateState.RUNNING if is_running else UpdateState.ENDED, group, NOTHING)
     if operation.kind is Kind.ROLL_BACK:
@@ -105,7 +117,35 @@ def _follow(
     return replace(found, group=group, token=pack(update), percent=percent, words=words)
 
 
-def _has_next_step(inventory: Inventory, group: GcpGroup, update: UpdateToken, new: list[Vm]) -> bool:
+def _note_progress(update: UpdateToken, new: list[Vm], now: datetime) -> None:
+    """The deadline runs from the last VM that came up, so it does not depend on the group's size."""
+    assert update.started
+    assert update.schedule
+    made = (vm for vm in new if vm.created and vm.created >= update.started)
+    if (replaced := sum(not vm.is_coming_up for vm in made)) > update.replaced:
+        update.replaced, update.schedule = replaced, replace(update.schedule, started=now)
+
+
+def _with_step(
+    found: UpdateStatus,
+    manager: Manager,
+    operation: Operation,
+    update: UpdateToken,
+    new: list[Vm],
+    now: datetime,
+) -> UpdateStatus:
+    if is_stepping(operation, update) and found.state is UpdateState.RUNNING and not update.unfinished:
+        note_if_reached(manager, operation, update, new, now)
+        update.at_step = update.reached is not None
+    state = UpdateState.AT_STEP if update.at_step else found.state
+    return replace(
+        found, state=state, step=update.step, step_reached=update.reached, longest_pause=operation.steps.time
+    )
+
+
+def _has_next_step(
+    inventory: Inventory, group: GcpGroup, operation: Operation, update: UpdateToken, new: list[Vm]
+) -> bool:
     """If that step recreates VMs, the token gets their names."""
     assert update.started
     manager = group.native.manager
@@ -113,6 +153,11 @@ def _has_next_step(inventory: Inventory, group: GcpGroup, update: UpdateToken, n
         return False
     if update.selective and is_ours(inventory, manager, update):
         update.batch = next_batch(inventory, manager, update, group.native.read_vms(inventory))
+    elif update.stepping is Stepping.ONE_VM and is_stepping(operation, update) and not new:
+        running = (
+            vm.path for vm in group.native.read_vms(inventory) if vm.state is not InstanceState.RESERVE
+        )
+        update.batch = sorted(running)[:1]
     # Between steps, opting out would end the operation and leave the group with the borrowed policy.
     on_trial = update.min_ready and update.min_ready.trial and group.settings.enrolled
     return bool(update.batch or (on_trial and has_passed(new, update.started)))
@@ -120,7 +165,9 @@ def _has_next_step(inventory: Inventory, group: GcpGroup, update: UpdateToken, n
 
 def _follow_restart(inventory: Inventory, manager: Manager, read: ReadUpdate, update: UpdateToken) -> None:
     """`rolling-action replace` renames the version. On the template that we set, our update goes on."""
-    (template, name), *canary = manager.versions
+    (template, name), *canary = (
+        manager.versions[-1:] if update.stepping is Stepping.CANARY else manager.versions
+    )
     if canary or name == update.version_name or not manager.proactive:
         return
     ours = read.operation.kind.changes_image or update.moves
@@ -132,11 +179,11 @@ def _follow_restart(inventory: Inventory, manager: Manager, read: ReadUpdate, up
         and inventory.template(template).path == update.target
     ):
         action = {key: value for key, value in manager.policy.items() if key == "minimalAction"}
-        update.version_name, update.update_policy = (
-            name,
-            BorrowedPolicy(update.update_policy.own, update.update_policy.lent | action),
+        update.version_name, update.replaced = name, 0
+        update.update_policy = replace(update.update_policy, lent=update.update_policy.lent | action)
+        update.schedule = update.schedule and replace(
+            update.schedule, started=inventory.google.now(), batches=manager.size
         )
-        update.schedule = schedule(inventory, manager, inventory.google.now(), update.limits)
 
 
 def _retreat(
@@ -148,6 +195,8 @@ def _retreat(
     to launch the image that failed.
     """
     native = group.native
+    if len(native.manager.versions) > 1:
+        return None
     if operation.kind is not Kind.REFRESH and (operation.kind is not Kind.ROLL or group.settings.enrolled):
         return None
     home = update.before if operation.kind is Kind.ROLL else update.target
@@ -162,5 +211,5 @@ def _retreat(
 def _is_shedding(inventory: Inventory, manager: Manager, restore: Restore) -> bool:
     until = restore.version and restore.version.until
     has_time = bool(until and inventory.google.now() < until)
-    too_many = sum(manager.actions.values()) > manager.size
+    too_many = sum(manager.actions.values()) > manager.size + manager.standby
     return has_time and too_many and has_borrowed_version(inventory, manager, restore)

@@ -1,0 +1,55 @@
+"""What is remembered of how an image fares in one group, from its update until a day after."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+
+class Suspicion(Struct, frozen=True, omit_defaults=True):
+    """An image has failed once, which is not enough to quarantine it. It gets a second try."""
+
+    group: str
+    """The key of the group that makes the second try."""
+    detail: str
+    took: timedelta = timedelta()
+    """How long the failure took to show."""
+    extra_warmup: timedelta = timedelta()
+    """For the second try, if the instances may only have been slow to start."""
+
+
+class Failing(Struct, frozen=True, omit_defaults=True):
+    """Most of a group's instances fail, and it has not been shown that their image is the cause."""
+
+    since: datetime
+    detail: str
+    shared: datetime | None = None
+    """When groups on older images were seen to fail too."""
+
+
+class Trial(Struct, frozen=True, omit_defaults=True):
+    releases: tuple[str, ...]
+    began: datetime
+    usual: float = 0
+    """The share of the group's instances that fail on any image."""
+    ill: float = 0
+    """The share that failed just before the update, if that was not usual."""
+    powers_off: bool = False
+    """Instances on the old image powered themselves off, so that is no failure here."""
+    second_try: Suspicion | None = None
+    """What the first try showed, if the second is due or under way."""
+    ran: int = 0
+    """How many instances have run the image. It is kept from the first failure, or the update's end."""
+    failed: dict[str, int] = {}
+    """By id, how often an instance has failed. A VM that is repaired keeps its name."""
+    last_failure: datetime | None = None
+    took: timedelta = timedelta()
+    """The longest that one of those failures took to show."""
+    taken: datetime | None = None
+    """When the update ended, and the watch began."""
+    looked: datetime | None = None
+    """When the watch last read the group's health."""
+    failing: Failing | None = None
+
+    @property
+    def extra_warmup(self) -> timedelta:
+        return self.second_try.extra_warmup if self.second_try else timedelta()

@@ -1,0 +1,67 @@
+"""Groups that are ill before anything has been done to them."""
+
+from datetime import timedelta
+
+from rollwright.model.evidence import Priority, ReadHealth
+from rollwright.model.health import GroupHealth
+from rollwright.model.operations import Kind
+from rollwright.model.reasons import Decision, Reason, hold
+from rollwright.model.records import Illness
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.health import a_tenth, illness, tally
+from rollwright.planner.proposals import Proposal, Starts
+from rollwright.planner.view import View
+
+_BECOMES_USUAL = timedelta(days=1)
+_BEFORE_THE_UPDATE = timedelta(hours=1)
+_WORSE = 0.1
+
+
+def usual_share(view: View, group: GroupView) -> float:
+    """Of a group that has been partly ill for a day: the share of its instances that fail."""
+    known = group.record.illness
+    return known.share if known and known.share < 1 and view.now - known.since >= _BECOMES_USUAL else 0
+
+
+def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """A gate. An ill group would say nothing of the image, so it waits, unless it has nothing to lose."""
+    group, size = proposal.group, proposal.group.listed.size
+    needs_it = group.releases & view.control.quarantine.keys() or group.key in view.control.pins
+    read = ReadHealth(group.key, Priority.START, view.now - _BEFORE_THE_UPDATE)
+    if isinstance(health := view.read(read, GroupHealth), Decision):
+        return None if needs_it and health.reason is Reason.ERROR else health
+    lately, counted = (tally(health.instances, health.time, since) for since in (read.since, None))
+    proposal.powers_off = any(each.powered_off for each in lately.failing)
+    share = min(1, len(counted.failing) / (size or 1)) if counted.serving else float(bool(counted.failing))
+    _note(view, group, share if len(counted.failing) > a_tenth(size) else 0)
+
+    problem = illness(health, counted, size, usual := usual_share(view, group))
+    proposal.usual, proposal.ill = (usual, share) if problem else (share, 0)
+    is_dead = bool(counted.failing) and not (counted.serving or health.alarms)
+    if not problem or needs_it or (is_dead and _may_be_the_cure(view, proposal)):
+        return None
+    if health.alarms:
+        return hold(Reason.ALARM, f"{problem} It goes on when the alarm is OK.")
+    remedy = (
+        "It goes on when it is healthy, when it has been like this for a day, or when you pin it to an image."
+    )
+    return hold(Reason.UNHEALTHY, f"{problem} {remedy}")
+
+
+def _note(view: View, group: GroupView, share: float) -> None:
+    known = group.record.illness
+    if not share:
+        group.record.illness = None
+    elif not known or share > known.share + _WORSE or (known.share == 1 > share):
+        group.record.illness = Illness(view.now, share)
+
+
+def _may_be_the_cure(view: View, proposal: Proposal) -> bool:
+    """An image that was no cure for one group is not given to each of the others in an outage."""
+    releases = set(proposal.operation.releases)
+    tried = (
+        other.avoids.reason == Reason.INCONCLUSIVE and releases.intersection(other.avoids.releases)
+        for other in view.groups.values()
+        if other.avoids
+    )
+    return proposal.operation.kind is Kind.ROLL and not any(tried)

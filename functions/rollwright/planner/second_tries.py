@@ -1,0 +1,122 @@
+"""Images that are in doubt: undoing the update that raised the doubt, and trying once more."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+
+from msgspec import structs
+
+from rollwright.model.evidence import Priority, ReadHealth
+from rollwright.model.health import GroupHealth
+from rollwright.model.images import Image
+from rollwright.model.operations import Failure
+from rollwright.model.reasons import Decision, Reason, wait
+from rollwright.model.trials import Suspicion, Trial
+from rollwright.planner.canary import is_at_work
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.health import illness, new_and_old, tally
+from rollwright.planner.illness import usual_share
+from rollwright.planner.proposals import Proposal, Starts
+from rollwright.planner.view import View
+
+_LONGEST_STEP = timedelta(hours=6)
+"""A failure that took longer shows again in the soak that it showed in."""
+_WELL_FOR = timedelta(minutes=15)
+_NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL)
+
+
+def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> str:
+    """Returns the sentence for the group's hold."""
+    releases = tuple(sorted(image.release for image in images))
+    title = f"{' and '.join(image.label for image in images)} failed once on {view.name(group)}"
+    cause = f"{title}: {failure.detail}"
+    suspicion = Suspicion(group.key, failure.detail, min(failure.took, _LONGEST_STEP), failure.extra_warmup)
+    group.trial = Trial(releases, view.now, second_try=suspicion)
+    is_news = not view.control.suspects.keys() >= set(releases)
+    for release in releases:
+        view.control.suspects.setdefault(release, suspicion)
+    view.note("suspected", cause, group, images=releases)
+    outcome = "The update is undone and tried once more. Until then no other group starts on the image."
+    if is_news:
+        commands = view.command("status", group), view.command("pause", group.record.channel)
+        view.tell("suspected", title, f"{failure.detail}\n\n{outcome}", *commands)
+    return f"{cause} {outcome}"
+
+
+def give_no_verdict(view: View, group: GroupView, releases: Sequence[str], evidence: str) -> str:
+    """The old instances fail too. Returns the sentence for the group's hold."""
+    for release in releases:
+        if (suspicion := view.control.suspects.get(release)) and suspicion.group == group.key:
+            del view.control.suspects[release]
+    group.trial = Trial(tuple(releases), view.now)
+    outcome = (
+        "The image is not blamed. The update is undone, and tried again when the group is well. If its load "
+        "balancer refuses instances by design, set `ignore_load_balancer` in the policy."
+    )
+    view.note("inconclusive", evidence, group, images=tuple(releases))
+    title = f"{view.name(group)} fails on its old image too"
+    view.tell("inconclusive", title, f"{evidence}\n\n{outcome}", view.command("status", group))
+    return f"It fails on its old image too. {evidence} {outcome}"
+
+
+def lift_hold_once_well(view: View, group: GroupView) -> None:
+    """For a group that is back from an update which is to be tried again."""
+    avoids = group.avoids
+    assert avoids
+    began = group.trial.began if group.trial else view.now - _WELL_FOR
+    is_inconclusive = avoids.reason == Reason.INCONCLUSIVE
+    if is_inconclusive and view.now - began < _WELL_FOR:
+        return
+    read = ReadHealth(group.key, Priority.PROOF, view.now - _WELL_FOR if is_inconclusive else None)
+    if isinstance(health := view.read(read, GroupHealth), Decision):
+        return
+    own = new_and_old(health, {image.release for image in group.listed.launches})[0]
+    counted, size = tally(own, health.time, read.since), group.listed.size
+    if not (problem := illness(health, counted, size, usual_share(view, group))):
+        if counted.serving or not own:
+            group.hold = None
+    elif not is_inconclusive:
+        detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {problem}")
+        group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
+
+
+def first_try(view: View, group: GroupView, releases: Sequence[str]) -> Suspicion | None:
+    """What an earlier try of these releases showed, if a roll to them would be the second."""
+    if group.trial and group.trial.second_try and set(group.trial.releases) & set(releases):
+        return group.trial.second_try
+    suspects = view.control.suspects if group.key not in view.control.pins else {}
+    return next((suspects[release] for release in releases if release in suspects), None)
+
+
+def trying_again(view: View, release: str) -> GroupView | None:
+    """The group that makes a suspected release's second try, or is about to."""
+    group = view.groups.get(view.control.suspects[release].group)
+    if not group or is_at_work(group, release) or (group.operation and release in group.must_leave):
+        return group
+    decision, is_due = group.decision, any(each.id == release for each in group.due.values())
+    can = group.can_go_on and decision and decision.reason not in _NOT_ITS_TURN
+    return group if can and (is_due or group.absent or group.is_to_be_tried_again) else None
+
+
+def its_image_is_in_no_doubt(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
+    """A gate. If the group that failed cannot make the second try, the next in line makes it."""
+    group = proposal.group
+    for image in proposal.operation.images.values() if group.key not in view.control.pins else ():
+        if (release := image.release) not in proposal.operation.releases:
+            continue
+        if release in view.control.suspects:
+            other = starts.second_tries.get(release) or trying_again(view, release)
+            if other and other is not group:
+                detail = f"{image.label} has failed once. It waits for the second try, on {view.name(other)}."
+                return wait(Reason.SECOND_TRY, detail)
+        elif failing := view.failing_on(release):
+            remedy = f"If the image is not the cause, run: {view.command('retry', failing[0])}"
+            return wait(
+                Reason.FAILING, f"It waits, since {image.label} is failing on {view.names(failing)}. {remedy}"
+            )
+    return None
+
+
+def forget_old_suspicions(view: View) -> None:
+    wanted = {wave.release for track in view.control.tracks.values() for wave in track.waves.values()}
+    for release in view.control.suspects.keys() - wanted:
+        del view.control.suspects[release]

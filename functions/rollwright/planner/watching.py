@@ -1,0 +1,141 @@
+"""The watch over a group for a day after it has taken an image, and groups that are failing."""
+
+from datetime import datetime, timedelta
+
+from msgspec import structs
+
+from rollwright.model.evidence import Priority, ReadHealth
+from rollwright.model.health import GroupHealth
+from rollwright.model.images import labels
+from rollwright.model.operations import Blame, Failure
+from rollwright.model.phases import IDLE, Soak, Soaking
+from rollwright.model.reasons import Decision, Reason, hold
+from rollwright.model.trials import Failing, Trial
+from rollwright.planner.announcements import tell_of_groups
+from rollwright.planner.control_groups import SAME_MINUTES, older_groups
+from rollwright.planner.failures import Failed
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.health import Tally, a_tenth, failed_checks, firing_alarm, new_and_old
+from rollwright.planner.trials import tally_in
+from rollwright.planner.view import View
+
+_WATCHED_FOR, _READ_EVERY = timedelta(days=1), timedelta(minutes=20)
+_KEEPS_FAILING = timedelta(minutes=5)
+"""A shorter spell may be an outage that was over before the groups on older images were read."""
+_AFTER_AN_OUTAGE = timedelta(hours=1)
+
+
+def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
+    """For an idle group, or one that is failing in its soak."""
+    trial = group.trial
+    if not trial or not trial.taken:
+        return
+    is_over = trial.ran and view.now - trial.taken >= _WATCHED_FOR and not trial.failing
+    if is_over or group.must_leave or not any(i.release in trial.releases for i in group.listed.launches):
+        group.trial = None
+    elif not trial.ran:
+        _soak_first_launches(view, group, trial)
+    elif trial.failing or _slot(view.now) != _slot(trial.looked or trial.taken):
+        _look(view, group, trial, failures)
+
+
+def mark_failing(view: View, group: GroupView, detail: str, *, shared: bool) -> None:
+    assert group.trial
+    failing = Failing(view.now, detail, view.now if shared else None)
+    group.trial = structs.replace(group.trial, failing=failing, taken=group.trial.taken or view.now)
+    view.note("inconclusive" if shared else "failing", detail, group, images=group.trial.releases)
+    view.newly_failing.append(group)
+
+
+def failing_decision(view: View, group: GroupView) -> Decision | None:
+    if not (failing := group.trial and group.trial.failing):
+        return None
+    cause = f"It is failing on {labels(group.launches)}, which reaches no further group. {failing.detail}"
+    if failing.shared:
+        return hold(
+            Reason.INCONCLUSIVE, f"{cause} The image is not blamed, and goes on when the group is well."
+        )
+    return hold(Reason.FAILING, f"{cause} Publish a fix, or run: {view.command('rollback', group)}")
+
+
+def tell_of_failing(view: View) -> None:
+    tell_of_groups(view, "failing", view.newly_failing, "is failing", "are failing")
+
+
+def _slot(time: datetime) -> float:
+    """All groups are read in the same pass, so that noting it takes one write."""
+    return time.timestamp() // _READ_EVERY.total_seconds()
+
+
+def _soak_first_launches(view: View, group: GroupView, trial: Trial) -> None:
+    """The group was empty, or its instances were spared, so none has run the image until now."""
+    if (rolled := tuple(sorted(group.running.intersection(trial.releases)))) and not group.is_mixed:
+        ran = sum(instance.image.release in rolled for instance in group.listed.instances)
+        group.trial = structs.replace(trial, began=view.now - SAME_MINUTES, taken=view.now, ran=ran)
+        group.move(Soaking(tuple(sorted(group.running)), view.now, rolled))
+
+
+def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) -> None:
+    assert trial.taken
+    since = max(trial.taken, view.now - SAME_MINUTES)
+    read = ReadHealth(group.key, Priority.PROOF if trial.failing else Priority.SOAK, since)
+    if isinstance(health := view.read(read, GroupHealth), Decision):
+        return
+    new = tally_in(trial, new_and_old(health, trial.releases)[0], health.time, since)
+    is_known_bad = bool(view.control.quarantine.keys() & trial.releases)
+    if not trial.failing:
+        group.trial = trial = structs.replace(trial, looked=view.now)
+    size = len(new.serving) + len(new.undecided) + new.down
+    allowed = max(a_tenth(size) if is_known_bad else size // 2, round(trial.usual * size) + a_tenth(size))
+    failed = sum(each.times for each in new.failing)
+    is_failing = failed > allowed and (failed > 1 or new.down)
+    if not (problem := firing_alarm(health) or (failed_checks(new, size) if is_failing else "")):
+        if trial.failing and (new.serving or not group.listed.size):
+            _recover(view, group, trial)
+        return
+
+    control, others = older_groups(view, group, trial.releases), _others_that_fail(view, group, trial)
+    evidence = f"{problem} {control.words}".strip()
+    if is_known_bad and not control.are_ill:
+        view.newly_failing += [] if trial.failing else [group]
+        _go_back(group, trial, evidence, failures)
+    elif not trial.failing:
+        mark_failing(view, group, evidence, shared=control.are_ill)
+    elif control.are_ill:
+        group.trial = structs.replace(trial, failing=structs.replace(trial.failing, shared=view.now))
+    elif control.are_well and others and _keeps_failing(view, trial.failing, new, health):
+        _go_back(group, trial, f"It fails in {view.names(others)} too. {evidence}", failures)
+
+
+def _keeps_failing(view: View, failing: Failing, new: Tally, health: GroupHealth) -> bool:
+    if failing.shared and view.now - failing.shared < _AFTER_AN_OUTAGE:
+        return False
+    times = (view.now if each.is_down else each.time for each in new.failing)
+    latest = view.now if health.alarms else max(times)
+    return latest - failing.since >= _KEEPS_FAILING
+
+
+def _others_that_fail(view: View, group: GroupView, trial: Trial) -> list[GroupView]:
+    """They are failing on the image, or have gone back from it for a second try."""
+    return [
+        other
+        for other in view.groups.values()
+        if other is not group and other.trial and set(other.trial.releases) & set(trial.releases)
+        if other.trial.failing or other.trial.second_try
+    ]
+
+
+def _go_back(group: GroupView, trial: Trial, evidence: str, failures: list[Failed]) -> None:
+    group.move(IDLE)
+    images = [image for image in group.launches.values() if image.release in trial.releases]
+    failures.append(Failed(group, Failure(Blame.IMAGE, evidence), images=images))
+
+
+def _recover(view: View, group: GroupView, trial: Trial) -> None:
+    """What failed meanwhile was not shown to be the image's fault, so a soak begins again without it."""
+    group.trial = structs.replace(
+        trial, failing=None, failed={}, last_failure=None, took=timedelta(), looked=view.now
+    )
+    view.note("recovered", "Its instances are healthy again.", group, images=trial.releases)
+    if isinstance(soak := group.phase, Soak):
+        group.move(Soaking(soak.releases, view.now, soak.rolled))

@@ -1,0 +1,31 @@
+"""Which images a group goes back to."""
+
+from collections.abc import Collection
+
+from rollwright.model.images import Images
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.holds import remedy_for_follower
+from rollwright.planner.view import View
+
+
+def way_back(view: View, group: GroupView, leaving: Collection[str]) -> Images | None:
+    """What it ran before these releases. An architecture that is not affected stays as it is."""
+    if group.listed.image_parameter:
+        return None
+    images = dict(group.launches)
+    for architecture in {i.architecture for i in group.images if i.release in leaving} & images.keys():
+        had = [past[architecture] for past in reversed(group.record.past) if architecture in past]
+        if (launched := images[architecture]).release not in leaving:
+            # Only instances are left to take back. If it launches something new, that is someone's fix.
+            left = (i for i in group.images if i.architecture == architecture and i.release in leaving)
+            is_earlier = all(view.is_newer(group, image, view.rank(group, launched)) for image in left)
+            had = [launched] if is_earlier else [image for image in had if image.release == launched.release]
+        sound = (i for i in had if i.release not in leaving and i.release not in view.control.quarantine)
+        if not (image := next(sound, None)):
+            return None
+        images[architecture] = image
+    return images
+
+
+def why_no_way_back(group: GroupView) -> str:
+    return remedy_for_follower(group) or "It has no earlier image to go back to."
