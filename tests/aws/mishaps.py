@@ -142,7 +142,7 @@ def _group_state(user, name, asg, first):
         "refreshes": [refresh["Status"] for refresh in user.refreshes(name)],
         "kept": len(first & user.instance_ids(name)),
         # A bad image's instances come and go for as long as the mishap delays its end.
-        "ended": None if user.sandbox.world.broken_images else ended,
+        "ended": None if user.sandbox.world.breakages.images else ended,
     }
 
 

@@ -137,7 +137,7 @@ def trial(sandbox, monkeypatch, name, mishap="", at=-1):
 
     def counting(engine, group, vm):
         create(engine, group, vm)
-        made[vm.image.name] += vm.image.name not in sandbox.world.broken_images
+        made[vm.image.name] += vm.image.name not in sandbox.world.breakages.images
 
     with monkeypatch.context() as patch:
         wire.install(patch)

@@ -9,6 +9,7 @@ import requests
 from click.testing import CliRunner
 
 from rollwright.cli.main import main
+from rollwright.sandbox.breakages import Breakage
 
 
 def test_replies_are_dated_by_the_simulated_clock(sandbox, aws):
@@ -30,7 +31,7 @@ def test_calls_are_listed_and_an_image_is_broken_by_name(sandbox, aws):
 
     (call,) = requests.get(f"{sandbox.url}/calls").json()
     assert call.items() >= {"service": "ec2", "operation": "RegisterImage", "params": {"Name": "web"}}.items()
-    assert sandbox.world.broken_images == {"web": 300}
+    assert sandbox.world.breakages.of(("web",)) == [Breakage("web", after_seconds=300)]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_bad_control_request_names_the_cause_and_changes_nothing(sandbox, path, 
 
     assert reply.status_code == 400
     assert cause in reply.json()["error"]
-    assert (sandbox.world.clock.now, sandbox.world.broken_images) == (before, {})
+    assert (sandbox.world.clock.now, sandbox.world.breakages.images) == (before, set())
 
 
 def test_reset_leaves_only_the_deployment(sandbox, aws):

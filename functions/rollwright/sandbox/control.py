@@ -6,24 +6,41 @@ import msgspec
 from werkzeug import Request, Response
 
 from rollwright.errors import BadInputError
+from rollwright.sandbox.breakages import Breakage, Disturbance, Seconds
 
 if TYPE_CHECKING:
     from rollwright.sandbox.server import Sandbox
 
-METHODS = {"/advance": "POST", "/break-image": "POST", "/calls": "GET", "/logs": "GET"}
-
 T = TypeVar("T")
-Seconds = Annotated[float, msgspec.Meta(ge=0, le=366 * 86400)]
 
 
 class _Advance(msgspec.Struct, forbid_unknown_fields=True):
     seconds: Seconds
 
 
-class _BreakImage(msgspec.Struct, forbid_unknown_fields=True):
+class _MendImage(msgspec.Struct, forbid_unknown_fields=True):
     image: str
-    after_seconds: Seconds | None = None
-    application_only: bool = False
+
+
+class Disturb(msgspec.Struct, forbid_unknown_fields=True):
+    group: str
+    what: Disturbance
+    count: Annotated[int, msgspec.Meta(ge=1)] = 1
+    image: str | None = None
+    instance: str | None = None
+
+
+# Each is answered by the Sandbox method of the same name. The text is an example of the body.
+_COMMANDS: dict[str, tuple[type[msgspec.Struct], str]] = {
+    "/advance": (_Advance, '{"seconds": 600}'),
+    "/break-image": (Breakage, '{"image": "ami-0123"}'),
+    "/mend-image": (_MendImage, '{"image": "ami-0123"}'),
+    "/disturb": (
+        Disturb,
+        '{"group": "web", "what": "spot", "count": 2}, with spot, maintenance, stop or failure',
+    ),
+}
+METHODS = dict.fromkeys(_COMMANDS, "POST") | {"/calls": "GET", "/logs": "GET"}
 
 
 def answer(sandbox: "Sandbox", request: Request) -> Response:
@@ -34,15 +51,20 @@ def answer(sandbox: "Sandbox", request: Request) -> Response:
         if method == "GET":
             with sandbox.functions.turn:
                 return _json(sandbox.calls if request.path == "/calls" else sandbox.function_logs)
-        if request.path == "/advance":
-            sandbox.advance(_read(request, _Advance, '{"seconds": 600}').seconds)
-        else:
-            sandbox.break_image(
-                **msgspec.structs.asdict(_read(request, _BreakImage, '{"image": "ami-0123"}'))
-            )
+        arguments = msgspec.structs.asdict(_read(request, *_COMMANDS[request.path]))
+        result = getattr(sandbox, request.path[1:].replace("-", "_"))(**arguments)
     except BadInputError as error:
         return _json({"error": str(error)}, 400)
-    return _json({"now": sandbox.world.clock.now})
+    struck = {"instances": result} if request.path == "/disturb" else {}
+    return _json({"now": sandbox.world.clock.now, **struck})
+
+
+def checked(form: type[T], **fields: Any) -> T:
+    """Holds a call from Python to the same limits as a request."""
+    try:
+        return msgspec.convert(fields, form)
+    except msgspec.ValidationError as error:
+        raise BadInputError(f"{error}.") from error
 
 
 def _read(request: Request, form: type[T], example: str) -> T:

@@ -22,6 +22,7 @@ from rollwright.sandbox.aws.parameters import publish_parameter
 from rollwright.sandbox.aws.region import ACCOUNT, REGION
 from rollwright.sandbox.aws.scaling import settle
 from rollwright.sandbox.aws.seeding import seed_groups, seed_image
+from rollwright.sandbox.breakages import Breakage, Disturbance
 from rollwright.sandbox.functions import Functions, Outcome
 from rollwright.sandbox.gcp.cloud import GoogleCloud
 from rollwright.sandbox.listener import Listener
@@ -144,17 +145,79 @@ class Sandbox:
             self.world.clock.advance(seconds)
 
     def break_image(
-        self, image: str, after_seconds: float | None = None, application_only: bool = False
-    ) -> None:
+        self,
+        image: str,
+        after_seconds: float | None = None,
+        application_only: bool = False,
+        *,
+        group: str | None = None,
+        share: float = 1,
+        powers_off: bool = False,
+        until_seconds: float | None = None,
+        balancer: str | None = None,
+    ) -> Breakage:
+        breakage = control.checked(
+            Breakage,
+            image=image,
+            after_seconds=after_seconds,
+            application_only=application_only,
+            group=group,
+            share=share,
+            powers_off=powers_off,
+            until_seconds=until_seconds,
+            balancer=balancer,
+        )
         with self.functions.turn:
-            if not any(cloud.has_image(image) for cloud in self._clouds):
-                raise BadInputError(f"Neither cloud has an image with the id or name {image[:300]!r}.")
-            self.world.broken_images[image] = after_seconds
-            (self.world.application_only.add if application_only else self.world.application_only.discard)(
-                image
-            )
-            for task in self.world.on_break:
-                task()
+            self._image_names(image)
+            self._check_name("group", group, lambda cloud: cloud.group_names())
+            self._check_name("load balancer", balancer, lambda cloud: cloud.balancer_names())
+            self.world.breakages.add(breakage, self.world.clock.now)
+            self._look_at_instances()
+        return breakage
+
+    def mend_image(self, image: str) -> None:
+        """End all of the image's breakages, whether they gave its id or its name."""
+        with self.functions.turn:
+            names = {image} & self.world.breakages.images
+            self.mend(*self.world.breakages.of(tuple(names | self._image_names(image, required=not names))))
+
+    def mend(self, *breakages: Breakage) -> None:
+        """End just these, as `break_image` returned them."""
+        with self.functions.turn:
+            for breakage in breakages:
+                self.world.breakages.remove(breakage)
+            self._look_at_instances()
+
+    def disturb(
+        self,
+        group: str,
+        what: Disturbance,
+        count: int = 1,
+        *,
+        image: str | None = None,
+        instance: str | None = None,
+    ) -> list[str]:
+        """Strike the group's oldest running instances, and return their ids or names.
+
+        `image` and `instance` narrow the choice.
+        """
+        control.checked(control.Disturb, group=group, what=what, count=count, image=image, instance=instance)
+        with self.functions.turn:
+            self._check_name("group", group, lambda cloud: cloud.group_names())
+            found = [
+                machine
+                for cloud in self._clouds
+                for machine in cloud.machines(group)
+                if image in (None, *machine.images) and instance in (None, machine.name)
+            ]
+            if len(found) < count:
+                raise BadInputError(
+                    f"The group {group} has {len(found)} such running instances, not {count}. "
+                    "Nothing was disturbed."
+                )
+            for cloud in self._clouds:
+                cloud.disturb(group, set(found[:count]), what)
+        return [machine.name for machine in found[:count]]
 
     def notifications(self) -> list[Json]:
         """What the deployment's topics got: subject, message, attributes, by_protocol, topic and time."""
@@ -178,10 +241,9 @@ class Sandbox:
     def limit_capacity(self, group: str, limited: bool = True) -> None:
         """Make every Auto Scaling group of this name fail to launch, until `limited` is False."""
         with self.functions.turn:
-            regions = list(self.aws.regions.values())
-            found = [region.groups[group] for region in regions if group in region.groups]
+            found = self.aws.groups_named(group)
             if not found:
-                raise unknown("group", group, (name for region in regions for name in region.groups))
+                raise unknown("group", group, sorted(self.aws.group_names()))
             for each in found:
                 each.out_of_capacity, each.retry_at = limited, None
                 settle(each)
@@ -204,6 +266,20 @@ class Sandbox:
         **options: Any,
     ) -> None:
         seed_groups(self.aws.region(region, account), names, image, **options)
+
+    def _image_names(self, image: str, required: bool = True) -> set[str]:
+        names = {name for cloud in self._clouds for name in cloud.image_names(image)}
+        if required and not names:
+            raise BadInputError(f"Neither cloud has an image with the id or name {image[:300]!r}.")
+        return names
+
+    def _check_name(self, kind: str, name: str | None, known: Callable[[SimulatedCloud], set[str]]) -> None:
+        if name is not None and name not in (names := set().union(*map(known, self._clouds))):
+            raise unknown(kind, name, sorted(names))
+
+    def _look_at_instances(self) -> None:
+        for task in self.world.on_break:
+            task()
 
     def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request = Request(environ)

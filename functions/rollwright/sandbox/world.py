@@ -1,4 +1,4 @@
-"""What the simulated clouds share: one clock, its agenda, and the record of calls."""
+"""What the simulated clouds share: one clock, its agenda, what is broken, and the record of calls."""
 
 import heapq
 from collections.abc import Callable, Iterator
@@ -8,6 +8,8 @@ from datetime import UTC, datetime, timedelta
 from itertools import count
 from typing import Any, Protocol
 from wsgiref.types import WSGIApplication
+
+from rollwright.sandbox.breakages import Breakages, Disturbance, Machine
 
 Task = Callable[[], None]
 
@@ -64,12 +66,9 @@ class Clock:
 class World:
     clock: Clock = field(default_factory=Clock)
     calls: list[dict[str, Any]] = field(default_factory=list)
-    broken_images: dict[str, float | None] = field(default_factory=dict)
-    """By image id or name: how long its instances stay healthy. None means that they never are."""
-    application_only: set[str] = field(default_factory=set)
-    """The broken images whose machines run well, while the application on them fails its health check."""
+    breakages: Breakages = field(default_factory=Breakages)
     on_break: list[Task] = field(default_factory=list)
-    """Run after an image is broken, since instances of it may be running already."""
+    """Run after an image is broken or mended, since instances of it may be running already."""
 
 
 class SimulatedCloud(Protocol):
@@ -82,4 +81,15 @@ class SimulatedCloud(Protocol):
     def environment(self, url: str) -> dict[str, str]:
         """The variables that point a client at this cloud."""
 
-    def has_image(self, image: str) -> bool: ...
+    def image_names(self, image: str) -> set[str]:
+        """The id and the name of each image that has this id or name."""
+
+    def group_names(self) -> set[str]: ...
+
+    def balancer_names(self) -> set[str]: ...
+
+    def machines(self, group: str) -> list[Machine]:
+        """Those that are up in the groups of this name, oldest first."""
+
+    def disturb(self, group: str, machines: set[Machine], what: Disturbance) -> None:
+        """Machines of another cloud are passed over."""

@@ -60,6 +60,15 @@ class User:
     def activities(self):
         return self.scaling.describe_scaling_activities(AutoScalingGroupName="web")["Activities"]
 
+    def target_group(self, name):
+        vpc = self.ec2.create_vpc(CidrBlock="10.0.0.0/16")["Vpc"]["VpcId"]
+        made = self.client("elbv2").create_target_group(Name=name, Protocol="HTTP", Port=80, VpcId=vpc)
+        return made["TargetGroups"][0]["TargetGroupArn"]
+
+    def targets(self, arn):
+        found = self.client("elbv2").describe_target_health(TargetGroupArn=arn)["TargetHealthDescriptions"]
+        return [each["TargetHealth"]["State"] for each in found]
+
     def listen(self, **pattern):
         """A function that returns the matching events since it was last called."""
         sqs, events = self.client("sqs"), self.client("events")

@@ -276,6 +276,7 @@ def test_group_on_an_alias_cannot_roll_back(user, refused, alias):
     assert refused(user.roll, AutoRollback=True) == "ValidationError"
 
     user.roll()
+    user.sandbox.advance(10)
     assert (
         refused(user.scaling.rollback_instance_refresh, AutoScalingGroupName="web")
         == "IrreversibleInstanceRefresh"
@@ -334,3 +335,48 @@ def test_sending_only_a_template_removes_the_mixed_policy(user):
     user.sandbox.advance(600)
     assert "MixedInstancesPolicy" not in user.described()
     assert user.instances("InstanceType") == ["t3.micro"] * 4
+
+
+@pytest.mark.parametrize(("size", "new"), [(7, 1), (100, 1), (101, 2)])
+def test_checkpoint_is_a_share_of_the_group_rounded_up(user, size, new):
+    user.web(size, MaxSize=size)
+    user.roll(CheckpointPercentages=[1, 100])
+    user.sandbox.advance(1800)
+
+    assert sum(template["Version"] == "2" for template in user.instances("LaunchTemplate")) == new
+
+
+def test_checkpoint_counts_the_instances_that_match_already(user):
+    user.web(6)
+    user.scaling.update_auto_scaling_group(
+        AutoScalingGroupName="web", LaunchTemplate=user.next, DesiredCapacity=10
+    )
+    user.start(SkipMatching=True, MinHealthyPercentage=0, CheckpointPercentages=[50, 100])
+    user.sandbox.advance(1800)
+
+    assert user.instances("ImageId").count(user.new) == 5
+
+
+def test_pending_refresh_can_be_cancelled_but_not_rolled_back(user, refused):
+    user.web()
+    user.roll()
+
+    rollback = user.scaling.rollback_instance_refresh
+    assert refused(rollback, AutoScalingGroupName="web") == "ActiveInstanceRefreshNotFound"
+    user.scaling.cancel_instance_refresh(AutoScalingGroupName="web")
+    user.sandbox.advance(60)
+    assert (user.refresh()["Status"], user.instances("ImageId")) == ("Cancelled", [user.old] * 2)
+
+
+def test_every_activity_of_a_large_refresh_is_kept_for_six_weeks(user):
+    user.web(3000, MaxSize=3000)
+    user.sandbox.advance(60)
+    since = [{"Name": "StartTimeLowerBound", "Values": [user.sandbox.world.clock.now.isoformat()]}]
+    user.roll(MinHealthyPercentage=100, MaxHealthyPercentage=110)
+    user.sandbox.advance(600)
+
+    assert user.refresh()["Status"] == "Successful"
+    last = user.scaling.describe_scaling_activities(Filters=since, NextToken="page-5950")
+    assert (len(last["Activities"]), last.get("NextToken")) == (50, None)
+    user.sandbox.advance(43 * 86400)
+    assert user.activities() == []

@@ -104,7 +104,7 @@ def test_failed_operation_raises_only_on_its_result(google, client):
 
     with pytest.raises(exceptions.GoogleAPICallError):
         operation.result()
-    assert not google.cloud.has_image("web-1")
+    assert not google.cloud.image_names("web-1")
 
 
 def test_operation_can_be_left_for_the_client_to_wait_on(google, client):
@@ -122,4 +122,4 @@ def test_change_can_take_effect_although_its_reply_is_lost(google, client):
     with pytest.raises(exceptions.ServiceUnavailable):
         client("Images").insert(project=PROJECT, image_resource={"name": "web-1"})
 
-    assert google.cloud.has_image("web-1")
+    assert google.cloud.image_names("web-1")

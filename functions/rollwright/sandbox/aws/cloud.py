@@ -14,13 +14,17 @@ from werkzeug import Response
 
 from rollwright.sandbox.aws import backends, extensions, trail, wire
 from rollwright.sandbox.aws.deployment import Deployment
+from rollwright.sandbox.aws.disturbances import disturb
 from rollwright.sandbox.aws.events import Bus
 from rollwright.sandbox.aws.faults import Fault
+from rollwright.sandbox.aws.groups import Group, balancer_name
 from rollwright.sandbox.aws.identity import Identity, access_key, identify
 from rollwright.sandbox.aws.images import Image, stock_images
+from rollwright.sandbox.aws.instances import find_instance
 from rollwright.sandbox.aws.operations import OPERATIONS, AwsError, Call, Json
 from rollwright.sandbox.aws.region import ACCOUNT, REGION, Region
 from rollwright.sandbox.aws.scaling import settle
+from rollwright.sandbox.breakages import Disturbance, Machine
 from rollwright.sandbox.functions import Functions
 from rollwright.sandbox.world import World
 
@@ -67,14 +71,45 @@ class AwsCloud:
             "AWS_DEFAULT_REGION": REGION,
         }
 
-    def has_image(self, image: str) -> bool:
+    def image_names(self, image: str) -> set[str]:
         known = (*self.images.values(), *(stock_images(name) for name in {key[0] for key in self.regions}))
-        return any(image in found.names for images in known for found in images.values())
+        own = ((found.id, found.fields["Name"]) for images in known for found in images.values())
+        return {name for names in own if image in names for name in names}
+
+    def group_names(self) -> set[str]:
+        return {group.name for group in self._groups()}
+
+    def balancer_names(self) -> set[str]:
+        return {balancer_name(balancer) for group in self._groups() for balancer in group.balancers}
+
+    def groups_named(self, name: str) -> list[Group]:
+        return [region.groups[name] for region in self.regions.values() if name in region.groups]
+
+    def machines(self, group: str) -> list[Machine]:
+        machines = (instance.machine for found in self.groups_named(group) for instance in found.serving)
+        return [machine for machine in machines if machine.is_up(self.world.clock.now)]
+
+    def disturb(self, group: str, machines: set[Machine], what: Disturbance) -> None:
+        for found in self.groups_named(group):
+            for instance in found.serving:
+                if instance.machine in machines:
+                    disturb(found, instance, what)
+            settle(found)
+
+    def impair_volumes(self, instance_id: str, region: str = REGION, account: str = ACCOUNT) -> None:
+        """The instance fails its attached EBS status check from now on."""
+        with self.functions.turn:
+            find_instance(
+                self.region(region, account), instance_id
+            ).volumes_impaired_at = self.world.clock.now
+            self._check_health()
+
+    def _groups(self) -> list[Group]:
+        return [group for region in self.regions.values() for group in region.groups.values()]
 
     def _check_health(self) -> None:
-        for region in list(self.regions.values()):
-            for group in region.groups.values():
-                settle(group)
+        for group in self._groups():
+            settle(group)
 
     def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         request, service = Request(environ), ""

@@ -8,12 +8,14 @@ if TYPE_CHECKING:
 
 MODULES = (
     "alarms",
+    "application_checks",
     "configuration_calls",
     "drift",
     "encryption",
     "group_calls",
     "group_member_calls",
     "group_setting_calls",
+    "hook_calls",
     "identity",
     "image_builder",
     "image_calls",

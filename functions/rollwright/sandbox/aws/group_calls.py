@@ -126,11 +126,11 @@ def update(call: Call) -> None:
 @operation("autoscaling")
 def delete_auto_scaling_group(call: Call) -> None:
     group = find_group(call)
-    if group.instances and not call.params.get("ForceDelete"):
+    if group.members and not call.params.get("ForceDelete"):
         raise AwsError(
             "ResourceInUse", "You cannot delete an AutoScalingGroup while there are instances in it."
         )
-    for instance in group.instances + group.warm:
+    for instance in group.members + group.warm:
         instance.terminate()
     del call.region.groups[group.name]
 

@@ -1,6 +1,7 @@
 """Auto Scaling's operations on a group's instances, its warm pool and its history."""
 
-from datetime import datetime
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from rollwright.sandbox.aws.groups import Group, describe_member, find_group, units
 from rollwright.sandbox.aws.instances import Instance
@@ -10,7 +11,7 @@ from rollwright.sandbox.aws.scaling import remove, settle
 
 def _members(call: Call, *lifecycles: str) -> tuple[Group, list[Instance]]:
     group = find_group(call)
-    eligible = {instance.id: instance for instance in group.instances if instance.lifecycle in lifecycles}
+    eligible = {i.id: i for i in group.instances.values() if i.lifecycle in lifecycles}
     for name in call.params.get("InstanceIds", ()):
         if name not in eligible:
             raise invalid(f"The instance {name} is not {' or '.join(lifecycles)} in group {group.name}.")
@@ -21,7 +22,10 @@ def _member(call: Call) -> tuple[Group, Instance]:
     instance = call.region.instances.get(call.params["InstanceId"])
     if not instance or not instance.group:
         raise invalid(f"Instance Id not found - No managed instance found for {call.params['InstanceId']}")
-    return call.region.groups[instance.group], instance
+    group = call.region.groups[instance.group]
+    if instance.id in group.leaving:
+        raise invalid(f"The instance {instance.id} is already terminating.")
+    return group, instance
 
 
 def _resize(group: Group, change: int) -> None:
@@ -63,7 +67,7 @@ def describe_auto_scaling_instances(call: Call) -> Json:
 
 @operation("autoscaling")
 def set_instance_protection(call: Call) -> None:
-    group, instances = _members(call, "InService", "Standby", "Pending")
+    group, instances = _members(call, "InService", "Standby", "Pending", "Pending:Wait")
     for instance in instances:
         instance.protected = call.params["ProtectedFromScaleIn"]
     settle(group)
@@ -75,6 +79,7 @@ def set_instance_health(call: Call) -> None:
     if status not in ("Healthy", "Unhealthy"):
         raise invalid("Valid instance health states are: [Healthy, Unhealthy].")
     instance.unhealthy_since = call.region.clock.now if status == "Unhealthy" else None
+    instance.failed_check = None
     settle(group)
 
 
@@ -112,8 +117,8 @@ def detach_instances(call: Call) -> Json:
     group, instances = _members(call, "InService", "Standby")
     _release(call, group, instances)
     for instance in instances:
-        group.instances.remove(instance)
-        instance.group = None
+        del group.instances[instance.id]
+        instance.group = instance.machine.group = None
         call.region.tags[instance.id].pop("aws:autoscaling:groupName", None)
     return _done(group, instances, "Detaching EC2 instance")
 
@@ -126,9 +131,9 @@ def attach_instances(call: Call) -> None:
     instances = [known[name] for name in dict.fromkeys(ids)]
     _resize(group, units(instances))
     for instance in instances:
-        instance.group, instance.lifecycle = group.name, "InService"
+        instance.group = instance.machine.group = group.name
+        instance.lifecycle, group.instances[instance.id] = "InService", instance
         call.region.tags[instance.id]["aws:autoscaling:groupName"] = group.name
-    group.instances += instances
     _done(group, instances, "Attaching an existing EC2 instance")
 
 
@@ -158,25 +163,35 @@ def describe_warm_pool(call: Call) -> Json:
 def describe_scaling_activities(call: Call) -> Json:
     params, ids = call.params, call.params.get("ActivityIds")
     groups = [find_group(call)] if "AutoScalingGroupName" in params else call.region.groups.values()
-    found = [a for group in groups for a in group.activities if not ids or a["ActivityId"] in ids]
-    for entry in params.get("Filters", ()):
+    since, until, statuses = _activity_filters(params.get("Filters", ()))
+    found = [activity for group in groups for activity in reversed(group.activities_since(since))]
+    if ids or until or statuses:
         found = [
-            activity for activity in found if _activity_matches(activity, entry["Name"], entry["Values"])
+            activity
+            for activity in found
+            if (not ids or activity["ActivityId"] in ids)
+            and (not until or activity["StartTime"] <= until)
+            and (not statuses or activity["StatusCode"] in statuses)
         ]
-    found.sort(key=lambda activity: activity["StartTime"], reverse=True)
+    if len(groups) > 1:
+        found.sort(key=lambda activity: activity["StartTime"], reverse=True)
     activities, token = scaling_page(Call(call.region, {"MaxRecords": 100} | params), found)
     return {"Activities": activities, "NextToken": token}
 
 
-def _activity_matches(activity: Json, name: str, values: list[str]) -> bool:
-    try:
-        match name:
-            case "Status":
-                return activity["StatusCode"] in values
-            case "StartTimeLowerBound":
-                return bool(activity["StartTime"] >= datetime.fromisoformat(values[0]))
-            case "StartTimeUpperBound":
-                return bool(activity["StartTime"] <= datetime.fromisoformat(values[0]))
-    except (ValueError, TypeError) as error:
-        raise invalid(f"{name} takes an ISO 8601 time with a zone.") from error
-    raise invalid(f"Filter type {name} is not correct.")
+def _activity_filters(filters: list[Json]) -> tuple[datetime, datetime | None, list[str]]:
+    """The earliest start, the latest start and the statuses."""
+    given = {entry.get("Name"): entry.get("Values", []) for entry in filters}
+    for name in given.keys() - {"Status", "StartTimeLowerBound", "StartTimeUpperBound"}:
+        raise invalid(f"Filter type {name} is not correct.")
+
+    def bound(name: str) -> datetime | None:
+        if name not in given:
+            return None
+        with suppress(ValueError, IndexError):
+            if (moment := datetime.fromisoformat(given[name][0])).tzinfo:
+                return moment
+        raise invalid(f"{name} takes an ISO 8601 time with a zone.")
+
+    since = bound("StartTimeLowerBound") or datetime.min.replace(tzinfo=UTC)
+    return since, bound("StartTimeUpperBound"), given.get("Status", [])

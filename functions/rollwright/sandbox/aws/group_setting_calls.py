@@ -119,13 +119,6 @@ def _keep(key: str, listed_as: str, put: str, describe: str, delete: str) -> Non
 
 _keep("PolicyName", "ScalingPolicies", "put_scaling_policy", "describe_policies", "delete_policy")
 _keep(
-    "LifecycleHookName",
-    "LifecycleHooks",
-    "put_lifecycle_hook",
-    "describe_lifecycle_hooks",
-    "delete_lifecycle_hook",
-)
-_keep(
     "ScheduledActionName",
     "ScheduledUpdateGroupActions",
     "put_scheduled_update_group_action",

@@ -1,8 +1,8 @@
 """An Auto Scaling group's state, and how the API shows it."""
 
-from collections import deque
+from bisect import bisect_left
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
@@ -12,6 +12,9 @@ from rollwright.sandbox.aws.region import Region
 
 if TYPE_CHECKING:
     from rollwright.sandbox.aws.refresh import Refresh
+
+HISTORY = timedelta(weeks=6)
+"""How long scaling activities and instance refreshes are kept."""
 
 
 @dataclass(eq=False, repr=False)
@@ -24,15 +27,19 @@ class Group:
     placements: list[tuple[str, str | None]] = field(default_factory=list)
     """Zones, each with its subnet."""
     tags: dict[str, Json] = field(default_factory=dict)
-    instances: list[Instance] = field(default_factory=list)
+    instances: dict[str, Instance] = field(default_factory=dict)
+    leaving: dict[str, Instance] = field(default_factory=dict)
+    """Those that are draining or held by a hook. They are listed, and count towards nothing."""
     warm_pool: Json | None = None
     warm: list[Instance] = field(default_factory=list)
     suspended: dict[str, datetime] = field(default_factory=dict)
     refreshes: list["Refresh"] = field(default_factory=list)
     """Newest first."""
-    activities: deque[Json] = field(default_factory=lambda: deque(maxlen=1000))
+    activities: list[Json] = field(default_factory=list)
+    """Oldest first."""
+    hooks: dict[str, Json] = field(default_factory=dict)
     attachments: dict[tuple[str, str], Json] = field(default_factory=dict)
-    """Scaling policies, lifecycle hooks and scheduled actions, by kind and name. They have no effect."""
+    """Scaling policies and scheduled actions, by kind and name. They have no effect."""
     out_of_capacity: bool = False
     tolerated: set[str | None] = field(default_factory=set)
     """Misfits that the group was created with. moto accepts them, so they never fail a launch."""
@@ -57,20 +64,23 @@ class Group:
     @property
     def serving(self) -> list[Instance]:
         """The instances that count towards the desired capacity."""
-        return [instance for instance in self.instances if instance.lifecycle != "Standby"]
+        return [instance for instance in self.instances.values() if instance.lifecycle != "Standby"]
 
     @property
-    def checks_application(self) -> bool:
-        settings = self.settings
-        return "ELB" in settings["HealthCheckType"] and any(
-            settings[k] for k in ("TargetGroupARNs", "LoadBalancerNames")
-        )
+    def members(self) -> list[Instance]:
+        return [*self.instances.values(), *self.leaving.values()]
 
-    def passes(self, instance: Instance) -> bool:
-        """Whether the group's own health checks find nothing wrong, the grace period aside."""
-        blind = "HealthCheck" in self.suspended
-        failing = instance.failing(self.checks_application and instance.registered)
-        return not instance.unhealthy_since and (blind or not failing)
+    @property
+    def balancers(self) -> list[str]:
+        """Its target groups' ARNs, and its classic load balancers' names."""
+        return [*self.settings["TargetGroupARNs"], *self.settings["LoadBalancerNames"]]
+
+    def activities_since(self, moment: datetime) -> list[Json]:
+        """Oldest first."""
+        return self.activities[self._count_before(max(moment, self.region.clock.now - HISTORY)) :]
+
+    def _count_before(self, moment: datetime) -> int:
+        return bisect_left(self.activities, moment, key=lambda activity: activity["StartTime"])
 
     def log(self, description: str, cause: str, failure: str | None = None) -> Json:
         now = self.region.clock.stamp()
@@ -86,7 +96,8 @@ class Group:
             "StatusMessage": failure,
             "Progress": 100,
         }
-        self.activities.appendleft(activity)
+        del self.activities[: self._count_before(now - HISTORY)]
+        self.activities.append(activity)
         return activity
 
     def describe(self, with_instances: bool = True) -> Json:
@@ -97,9 +108,7 @@ class Group:
             **settings,
             **self.source,
             "AvailabilityZones": list(dict.fromkeys(zone for zone, _ in self.placements)),
-            "Instances": [describe_member(instance) for instance in self.instances]
-            if with_instances
-            else None,
+            "Instances": [describe_member(instance) for instance in self.members] if with_instances else None,
             "SuspendedProcesses": [
                 {"ProcessName": name, "SuspensionReason": f"User suspended at {iso(since, 'seconds')}"}
                 for name, since in self.suspended.items()
@@ -131,6 +140,11 @@ def describe_member(instance: Instance) -> Json:
         "ProtectedFromScaleIn": instance.protected,
         "WeightedCapacity": launch.weight and str(launch.weight),
     }
+
+
+def balancer_name(identifier: str) -> str:
+    """A target group's name is in its ARN. A classic load balancer has only a name."""
+    return identifier.split("/")[1] if "/" in identifier else identifier
 
 
 def find_group(call: Call, name: str | None = None) -> Group:

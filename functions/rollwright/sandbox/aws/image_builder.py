@@ -131,7 +131,8 @@ class _Build:
 
     def _distribute(self, image: Image) -> None:
         region = self.region
-        if self.tested and region.cloud.world.broken_images.keys() & {*image.names, self.record["arn"]}:
+        breakages = region.cloud.world.breakages.of((*image.names, self.record["arn"]))
+        if self.tested and any(not (each.group or each.balancer or each.until_seconds) for each in breakages):
             self._enter("FAILED", reason="The image failed its tests.")
             return
         self._enter("DISTRIBUTING")

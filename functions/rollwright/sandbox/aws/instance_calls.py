@@ -104,6 +104,15 @@ def _check(status: str, since: datetime | None) -> Json:
     }
 
 
+def _application_status(instance: Instance) -> Json:
+    now, checked_at = instance.region.clock.now, instance.application_checked_at
+    if not checked_at or instance.state != "running":
+        return {"Status": "not-applicable"}
+    if (since := instance.application_impaired_at) and since <= now:
+        return {"Status": "impaired", "ImpairedSince": since}
+    return {"Status": "initializing" if now < checked_at else "ok"}
+
+
 @operation("ec2")
 def describe_instance_status(call: Call) -> Json:
     def status(instance: Instance) -> Json:
@@ -112,12 +121,15 @@ def describe_instance_status(call: Call) -> Json:
             own = system = "initializing"
         elif own == "ok" and instance.failing(application=False):
             own = "impaired"
+        volumes = "impaired" if system == "ok" and instance.volumes_impaired_at else system
         return {
             "InstanceId": instance.id,
             "AvailabilityZone": instance.zone,
             "InstanceState": _state(instance),
             "InstanceStatus": _check(own, instance.fails_at(application=False)),
             "SystemStatus": _check(system, None),
+            "AttachedEbsStatus": _check(volumes, instance.volumes_impaired_at),
+            "ApplicationStatus": _application_status(instance),
         }
 
     if len(call.params.get("InstanceIds", ())) > 100:
@@ -136,17 +148,22 @@ def describe_instance_attribute(call: Call) -> Json:
 
 
 def _move(call: Call, state: str) -> list[Json]:
-    changes = []
-    for instance in [find_instance(call.region, name) for name in call.params["InstanceIds"]]:
-        before, group = _state(instance), call.region.groups.get(instance.group or "")
+    instances = [find_instance(call.region, name) for name in call.params["InstanceIds"]]
+    for instance in instances:
+        if instance.state == "terminated" != state:
+            raise AwsError("IncorrectInstanceState", f"The instance '{instance.id}' is terminated.")
+    changes, groups = [], dict.fromkeys(call.region.groups.get(i.group or "") for i in instances)
+    for instance in instances:
+        before = _state(instance)
         if state == "terminated":
             instance.terminate()
-        elif instance.state == "terminated":
-            raise AwsError("IncorrectInstanceState", f"The instance '{instance.id}' is terminated.")
-        instance.state, instance.state_reason = state, None if state == "running" else BY_THE_API
+        elif state == "stopped":
+            instance.stop(BY_THE_API)
+        else:
+            instance.state, instance.state_reason, instance.machine.ended = state, None, None
         changes.append({"InstanceId": instance.id, "PreviousState": before, "CurrentState": _state(instance)})
-        if group:
-            settle(group)
+    for group in filter(None, groups):
+        settle(group)
     return changes
 
 

@@ -6,6 +6,7 @@ from math import ceil
 from uuid import uuid4
 
 from rollwright.sandbox.aws.groups import Group, units
+from rollwright.sandbox.aws.health import passes
 from rollwright.sandbox.aws.instances import Instance
 from rollwright.sandbox.aws.operations import AwsError, Json
 from rollwright.sandbox.aws.scaling import BOOT, is_due, remove, wake_at, wanted, warm_pool_size
@@ -46,6 +47,8 @@ class Refresh:
     def __post_init__(self) -> None:
         self._checkpoints: list[int] = list(self.preferences.get("CheckpointPercentages", ()))
         self._since = self.started
+        self._in_transit: list[Instance] = []
+        """It goes no further until these are in service or gone."""
         self._pause(START_DELAY)
 
     @property
@@ -66,18 +69,23 @@ class Refresh:
         if self.ended or not is_due(self.group, self._resume_at):
             return
         if self.status == "Cancelling":
-            self._end("Cancelled", "Cancelled due to user request.")
+            if not self._awaits_transitions():
+                self._end("Cancelled", "Cancelled due to user request.")
         elif self.status == "Baking":
-            self._succeed()
+            if obstacle := self._silent_alarms():
+                self._wait(obstacle)
+            else:
+                self._succeed()
         else:
             if self.status == "Pending":
                 self.status = "InProgress"
                 self._announce("Started")
             self._replace()
 
-    def cancel(self) -> None:
+    def cancel(self, wait: bool = True) -> None:
         self.status, self.reason = "Cancelling", None
-        self._pause(BOOT)
+        self._in_transit = [i for i in self.group.members if wait and self._is_moving(i)]
+        self._pause(BOOT if wait else START_DELAY)
 
     def roll_back(self, reason: str) -> None:
         self._drop_surge()
@@ -103,18 +111,39 @@ class Refresh:
         self._resume_at = self.group.region.clock.now + timedelta(seconds=seconds)
         wake_at(self.group, self._resume_at)
 
-    def _outdated(self, instances: list[Instance]) -> list[Instance]:
+    def _is_moving(self, instance: Instance) -> bool:
+        return instance.id in self.group.leaving or instance.lifecycle.startswith("Pending")
+
+    def _awaits_transitions(self) -> bool:
+        """Hooks and draining have time limits of their own, so this wait is never a stall."""
+        if self._in_transit:
+            self._resume_at = self.group.region.clock.now
+            self._in_transit = [instance for instance in self._in_transit if self._is_moving(instance)]
+        if self._in_transit:
+            first = self._in_transit[0]
+            self.reason = (
+                f"Waiting for instances in transition. For example: {first.id} is {first.lifecycle}."
+            )
+        return bool(self._in_transit)
+
+    def _remove(self, instances: list[Instance]) -> None:
+        for instance in instances:
+            remove(self.group, instance, _CAUSE)
+        self._in_transit += [instance for instance in instances if instance.id in self.group.leaving]
+
+    def _stale(self, instances: list[Instance]) -> list[Instance]:
         try:
             current = wanted(self.group)
         except AwsError:
             current = []
         if self.rollback:
-            stale = [i for i in instances if i.launched > self.started and i.launch not in current]
-        elif self.preferences["SkipMatching"]:
-            stale = [i for i in instances if i.launch not in current]
-        else:
-            stale = [i for i in instances if i.launched < self.started]
-        return [instance for instance in stale if self._choice(instance) != "Ignore"]
+            return [i for i in instances if i.launched > self.started and i.launch not in current]
+        if self.preferences["SkipMatching"]:
+            return [i for i in instances if i.launch not in current]
+        return [i for i in instances if i.launched < self.started]
+
+    def _outdated(self, instances: list[Instance]) -> list[Instance]:
+        return [instance for instance in self._stale(instances) if self._choice(instance) != "Ignore"]
 
     def _choice(self, instance: Instance) -> str:
         if instance.lifecycle == "Standby":
@@ -122,34 +151,38 @@ class Refresh:
         return str(self.preferences["ScaleInProtectedInstances"]) if instance.protected else "Refresh"
 
     def _ready(self, instance: Instance) -> bool:
-        warm = is_due(self.group, instance.up_at + timedelta(seconds=self.preferences["InstanceWarmup"]))
-        return warm and instance.lifecycle == "InService" and self.group.passes(instance)
+        warm_at = instance.in_service_at + timedelta(seconds=self.preferences["InstanceWarmup"])
+        return (
+            instance.lifecycle == "InService" and is_due(self.group, warm_at) and passes(self.group, instance)
+        )
 
     def _replace(self) -> None:
         group = self.group
-        outdated, warm = self._outdated(group.instances), self._outdated(group.warm)
+        if self._awaits_transitions():
+            return
+        outdated, warm = self._outdated(list(group.instances.values())), self._outdated(group.warm)
         if not self.total and not self.rollback:
             self.total = self.remaining = len(outdated) + len(warm)
             self.remaining_warm = len(warm)
-        # Unhealthy instances go first, as they cost no healthy capacity.
-        movable = sorted((i for i in outdated if self._choice(i) == "Refresh"), key=group.passes)
+        movable = [instance for instance in outdated if self._choice(instance) == "Refresh"]
         self.surge = min(self.surge, units(movable))
-        if obstacle := self._obstacle(outdated, warm):
+        if obstacle := self._obstacle(set(outdated), warm):
             self._wait(obstacle)
             return
-        for instance in _first(movable, self.surge):
-            remove(group, instance, _CAUSE)
-            movable.remove(instance)
-            outdated.remove(instance)
+        # Unhealthy instances go first, as they cost no healthy capacity.
+        movable.sort(key=lambda instance: passes(group, instance))
+        replaced = _first(movable, self.surge)
+        self._remove(replaced)
+        movable, outdated = movable[len(replaced) :], [i for i in outdated if i.id in group.instances]
         if self.replacing:
             self._resume_at = group.region.clock.now
         self.surge, self.replacing, self.reason = 0, False, None
         self.remaining, self.remaining_warm = len(outdated) + len(warm), len(warm)
         self.total = max(self.total, self.remaining)
-        if not self._at_checkpoint():
+        if not self._awaits_transitions() and not self._at_checkpoint():
             self._next_batch(movable, outdated, warm)
 
-    def _obstacle(self, outdated: list[Instance], warm: list[Instance]) -> str | None:
+    def _obstacle(self, outdated: set[Instance], warm: list[Instance]) -> str | None:
         group = self.group
         stopped = [name for name in ("InstanceRefresh", "Launch", "Terminate") if name in group.suspended]
         if stopped and (outdated or warm or self.replacing):
@@ -163,12 +196,18 @@ class Refresh:
             return "Waiting for remaining instances to be available."
         fresh = [i for i in group.serving if i.launched > self._since and i not in outdated]
         for instance in [i for i in fresh if not self._ready(i)]:
-            if not group.passes(instance):
+            if not passes(group, instance):
                 return (
                     f"Waiting for instances to pass health checks. For example: {instance.id} is unhealthy."
                 )
             return f"Waiting for instances to warm up. For example: {instance.id} is warming up."
-        return None
+        return self._silent_alarms()
+
+    def _silent_alarms(self) -> str | None:
+        alarms = [] if self.rollback else self.alarms_in("INSUFFICIENT_DATA")
+        return (
+            f"Waiting for these alarms to leave INSUFFICIENT_DATA: {', '.join(alarms)}." if alarms else None
+        )
 
     def _wait(self, obstacle: str) -> None:
         self.reason = obstacle
@@ -178,8 +217,13 @@ class Refresh:
                 obstacle = "Replacement instances failed health checks."
             self._fail(f"The instance refresh timed out after making no progress for an hour. {obstacle}")
 
+    def _short_of(self, checkpoint: int) -> int:
+        """How many more instances must be new. A checkpoint is a share of the whole group, rounded up."""
+        whole = [*self.group.instances.values(), *self.group.warm]
+        return ceil(len(whole) * checkpoint / 100) - (len(whole) - len(self._stale(whole)))
+
     def _at_checkpoint(self) -> bool:
-        reached = [percentage for percentage in self._checkpoints if percentage <= self.percentage]
+        reached = [percentage for percentage in self._checkpoints if self._short_of(percentage) <= 0]
         if not reached or not self.remaining:
             return False
         self._checkpoints = self._checkpoints[len(reached) :]
@@ -195,19 +239,15 @@ class Refresh:
         return True
 
     def _next_batch(self, movable: list[Instance], outdated: list[Instance], warm: list[Instance]) -> None:
-        group = self.group
         if movable:
             if self._checkpoints:
-                movable = movable[
-                    : max(1, ceil(self.total * self._checkpoints[0] / 100) - self.total + self.remaining)
-                ]
+                movable = movable[: self._short_of(self._checkpoints[0])]
             self._start_batch(movable)
         elif held := [instance for instance in outdated if self._choice(instance) == "Wait"]:
             why = "in Standby" if held[0].lifecycle == "Standby" else "protected from scale in"
             self._wait(f"Waiting for instances that are {why}, such as {held[0].id}.")
         elif outdated or warm:
-            for instance in outdated + warm:
-                remove(group, instance, _CAUSE)
+            self._remove(outdated + warm)
             self.replacing = True
             self._pause(BOOT)
         else:
@@ -223,8 +263,7 @@ class Refresh:
         now = _first(movable, down)
         self.surge = units(_first(movable[len(now) :], up))
         self.replacing, self.reason = True, "Waiting for remaining instances to be available."
-        for instance in now:
-            remove(group, instance, _CAUSE)
+        self._remove(now)
         self._pause(BOOT)
 
     def _finish(self) -> None:
@@ -257,8 +296,7 @@ class Refresh:
     def _drop_surge(self) -> None:
         group = self.group
         newest = sorted(group.serving, key=lambda instance: instance.launched, reverse=True)
-        for instance in _first(newest, min(self.surge, units(group.serving) - group.desired)):
-            remove(group, instance, _CAUSE)
+        self._remove(_first(newest, min(self.surge, units(group.serving) - group.desired)))
         self.surge, self.replacing, group.retry_at = 0, False, None
 
     def _announce(self, what: str, **more: str) -> None:

@@ -1,16 +1,12 @@
 """The four instance refresh operations, and what they refuse."""
 
-from datetime import timedelta
-
-from rollwright.sandbox.aws.groups import Group, find_group
+from rollwright.sandbox.aws.groups import HISTORY, Group, find_group
 from rollwright.sandbox.aws.launching import launches_of, source_from, specifications
 from rollwright.sandbox.aws.operations import AwsError, Call, Json, invalid, operation, scaling_page
 from rollwright.sandbox.aws.parameters import SSM_ALIAS
 from rollwright.sandbox.aws.refresh import Refresh
 from rollwright.sandbox.aws.scaling import problem_with
 from rollwright.sandbox.aws.templates import ALIASES
-
-HISTORY = timedelta(weeks=6)
 
 
 def _preferences(group: Group, given: Json) -> Json:
@@ -103,16 +99,17 @@ def start_instance_refresh(call: Call) -> Json:
 
 def _active(call: Call, *statuses: str) -> Refresh:
     group = find_group(call)
-    if not group.refresh or group.refresh.status not in ("Pending", "InProgress", "Baking", *statuses):
-        message = f"No in progress or pending Instance Refresh found for Auto Scaling group {group.name}"
+    if not group.refresh or group.refresh.status not in ("InProgress", "Baking", *statuses):
+        other = "pending" if "Pending" in statuses else "baking"
+        message = f"No in progress or {other} Instance Refresh found for Auto Scaling group {group.name}"
         raise AwsError("ActiveInstanceRefreshNotFound", message)
     return group.refresh
 
 
 @operation("autoscaling")
 def cancel_instance_refresh(call: Call) -> Json:
-    refresh = _active(call, "RollbackInProgress")
-    refresh.cancel()
+    refresh = _active(call, "Pending", "RollbackInProgress")
+    refresh.cancel(call.params.get("WaitForTransitioningInstances", True))
     return {"InstanceRefreshId": refresh.id}
 
 

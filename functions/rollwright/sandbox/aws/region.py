@@ -13,7 +13,7 @@ from rollwright.sandbox.world import Clock
 if TYPE_CHECKING:
     from rollwright.sandbox.aws.cloud import AwsCloud
     from rollwright.sandbox.aws.groups import Group
-    from rollwright.sandbox.aws.instances import Instance
+    from rollwright.sandbox.aws.instances import ApplicationCheck, Instance
     from rollwright.sandbox.aws.templates import Template
 
 ACCOUNT = "123456789012"
@@ -30,6 +30,11 @@ class Region:
     template_ids: dict[str, str] = field(default_factory=dict)
     configurations: dict[str, Json] = field(default_factory=dict)
     instances: dict[str, "Instance"] = field(default_factory=dict)
+    application_checks: dict[str, "ApplicationCheck"] = field(default_factory=dict)
+    deregistration_delays: dict[str, int] = field(default_factory=dict)
+    """By target group ARN, where someone has set one."""
+    alarm_history: list[Json] = field(default_factory=list)
+    """Oldest first."""
     builder: dict[str, Json] = field(default_factory=dict)
     """Image Builder's recipes, configurations, pipelines and builds, by ARN."""
     tags: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))

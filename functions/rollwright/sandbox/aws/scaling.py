@@ -3,10 +3,12 @@
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from rollwright.sandbox.aws import transitions
 from rollwright.sandbox.aws.groups import Group, units
+from rollwright.sandbox.aws.health import BY_A_USER, STOPPED, first_finding, passes
 from rollwright.sandbox.aws.instances import Instance, Launch, start_instance
 from rollwright.sandbox.aws.launching import launch_problem, launches_of
-from rollwright.sandbox.aws.operations import AwsError
+from rollwright.sandbox.aws.operations import AwsError, Json
 from rollwright.sandbox.aws.tags import tags_for
 
 BOOT = 30
@@ -14,6 +16,7 @@ REPLACE_UNHEALTHY = timedelta(seconds=60)
 RETRY_LAUNCH = timedelta(seconds=120)
 
 _UNHEALTHY = "an instance was taken out of service in response to "
+_POWERED_OFF = "Client.InstanceInitiatedShutdown"
 _DIFFERENCE = (
     "an instance was {} in response to a difference between desired and actual capacity, {} the capacity"
 )
@@ -23,14 +26,17 @@ def settle(group: Group, at_once: bool = False) -> None:
     """With `at_once`, instances skip booting: whoever asked for them has no running clock to wait on."""
     if group.region.groups.get(group.name) is not group:
         return
-    _finish_booting(group)
-    _check_health(group)
+    for instance in list(group.leaving.values()):
+        _leave(group, instance)
+    for instance in [i for i in group.instances.values() if i.lifecycle.startswith("Pending")]:
+        _enter(group, instance)
+    group.warm = [instance for instance in group.warm if instance.state != "terminated"]
+    for instance in list(group.instances.values()):
+        _check_health(group, instance)
     if group.refresh:
         group.refresh.step()
     _match_capacity(group, 0 if at_once and not group.refresh else BOOT)
     _fill_warm_pool(group)
-    if group.instances and group.region.cloud.world.broken_images:
-        _check_health(group)
 
 
 def wake_at(group: Group, moment: datetime) -> None:
@@ -51,10 +57,15 @@ def is_due(group: Group, moment: datetime) -> bool:
     return moment <= group.region.clock.now
 
 
-def remove(group: Group, instance: Instance, cause: str) -> dict[str, object]:
-    (group.warm if instance in group.warm else group.instances).remove(instance)
-    instance.terminate()
-    return group.log(f"Terminating EC2 instance: {instance.id}", cause)
+def remove(group: Group, instance: Instance, cause: str) -> Json:
+    activity = group.log(f"Terminating EC2 instance: {instance.id}", cause)
+    if instance.id in group.instances:
+        transitions.begin_leaving(group, instance, activity)
+        _leave(group, instance)
+    else:
+        group.warm.remove(instance)
+        instance.terminate()
+    return activity
 
 
 def wanted(group: Group) -> list[Launch]:
@@ -67,50 +78,42 @@ def problem_with(group: Group, launch: Launch) -> str | None:
     return None if problem in group.tolerated else problem
 
 
-def _finish_booting(group: Group) -> None:
-    for instance in group.instances:
-        if instance.lifecycle == "Pending" and is_due(group, instance.up_at):
-            instance.lifecycle = "InService"
+def _enter(group: Group, instance: Instance) -> None:
+    if moment := transitions.enter(group, instance):
+        wake_at(group, moment)
+    elif transitions.abandoned(instance):
+        remove(group, instance, f"{_UNHEALTHY}a launch failure.")
 
 
-def _check_health(group: Group) -> None:
-    grace = timedelta(seconds=group.settings["HealthCheckGracePeriod"])
-    for instance in group.warm[:]:
-        if instance.state == "terminated":
-            group.warm.remove(instance)
-    for instance in group.instances[:]:
-        if instance.state == "terminated":
-            remove(
-                group,
-                instance,
-                f"{_UNHEALTHY}an EC2 health check indicating it has been terminated or stopped.",
-            )
-            continue
-        if instance.lifecycle != "InService":
-            continue
-        fails_at = instance.fails_at(group.checks_application and instance.registered)
-        unchecked = "HealthCheck" in group.suspended or instance.unhealthy_since
-        if fails_at and not unchecked and is_due(group, max(fails_at, instance.up_at + grace)):
-            instance.unhealthy_since = group.region.clock.now
-        kept = not group.suspended.keys().isdisjoint(("ReplaceUnhealthy", "Terminate"))
-        if (
-            instance.unhealthy_since
-            and not kept
-            and is_due(group, instance.unhealthy_since + REPLACE_UNHEALTHY)
-        ):
-            remove(group, instance, _UNHEALTHY + _verdict(instance))
+def _leave(group: Group, instance: Instance) -> None:
+    if moment := transitions.leave(group, instance):
+        wake_at(group, moment)
 
 
-def _verdict(instance: Instance) -> str:
-    if instance.state != "running":
-        return "an EC2 health check indicating it has been terminated or stopped."
-    if instance.failing(application=False):
-        return "an EC2 instance status checks failure."
-    return (
-        "an ELB system health check failure."
-        if instance.failing(application=True)
-        else "a user health-check."
-    )
+def _check_health(group: Group, instance: Instance) -> None:
+    if instance.state == "terminated":
+        remove(group, instance, _UNHEALTHY + STOPPED)
+        return
+    for breakage, start, end in instance.illnesses:
+        if breakage.powers_off and is_due(group, start):
+            instance.stop(_POWERED_OFF)
+        if end:
+            wake_at(group, end)
+    if instance.lifecycle != "InService":
+        return
+    unchecked = "HealthCheck" in group.suspended or instance.unhealthy_since
+    if not unchecked and (finding := first_finding(group, instance)):
+        grace = timedelta(seconds=group.settings["HealthCheckGracePeriod"])
+        # The grace period does not cover an instance that no longer runs.
+        if finding.check == STOPPED or is_due(group, max(finding.since, instance.in_service_at + grace)):
+            instance.unhealthy_since, instance.failed_check = group.region.clock.now, finding.check
+    if (
+        instance.unhealthy_since
+        and group.suspended.keys().isdisjoint(("ReplaceUnhealthy", "Terminate"))
+        and is_due(group, instance.unhealthy_since + REPLACE_UNHEALTHY)
+    ):
+        check = (instance.failed_check or BY_A_USER) if instance.state == "running" else STOPPED
+        remove(group, instance, _UNHEALTHY + check)
 
 
 def _match_capacity(group: Group, boot: int) -> None:
@@ -119,7 +122,7 @@ def _match_capacity(group: Group, boot: int) -> None:
         cause = f"{_DIFFERENCE.format('started', 'increasing')} from {capacity} to {target}."
         if group.refresh and group.refresh.replacing:
             cause = "an instance was launched in response to an instance refresh."
-        elif group.activities and _UNHEALTHY in group.activities[0]["Cause"]:
+        elif group.activities and _UNHEALTHY in group.activities[-1]["Cause"]:
             cause = "an instance was launched in response to an unhealthy instance needing to be replaced."
         instance = _from_warm_pool(group, cause, boot) or _launch(group, cause, boot)
         if instance is None:
@@ -140,22 +143,23 @@ def _scale_in_order(group: Group) -> list[Instance]:
     with suppress(AwsError):
         current = wanted(group)
     candidates = [instance for instance in group.serving if not instance.protected]
-    return sorted(candidates, key=lambda i: (group.passes(i), i.launch in current, i.launched))
+    return sorted(candidates, key=lambda i: (passes(group, i), i.launch in current, i.launched))
 
 
 def _enlist(group: Group, instance: Instance) -> None:
-    instance.lifecycle = "InService" if is_due(group, instance.up_at) else "Pending"
     instance.protected = group.settings["NewInstancesProtectedFromScaleIn"]
     instance.registered = "AddToLoadBalancer" not in group.suspended
-    group.instances.append(instance)
+    transitions.begin_entering(group, instance)
+    _enter(group, instance)
+    _check_health(group, instance)
 
 
 def _from_warm_pool(group: Group, cause: str, boot: int) -> Instance | None:
     if not group.warm or group.refresh:
         return None
     instance = group.warm.pop(0)
-    instance.state, instance.up_at = "running", group.region.clock.now + timedelta(seconds=boot)
-    group.log(f"Launching a new EC2 instance from warm pool: {instance.id}", cause)
+    instance.state, instance.machine.started = "running", group.region.clock.now + timedelta(seconds=boot)
+    instance.activity = group.log(f"Launching a new EC2 instance from warm pool: {instance.id}", cause)
     return instance
 
 
@@ -186,10 +190,9 @@ def _launch(group: Group, cause: str, boot: int) -> Instance | None:
         return None
     inherited = {key: tag["Value"] for key, tag in group.tags.items() if tag["PropagateAtLaunch"]}
     tags = tags_for(launch.data, "instance") | inherited | {"aws:autoscaling:groupName": group.name}
-    instance = start_instance(group.region, launch, tags, zone, subnet, boot)
-    instance.group = group.name
+    instance = start_instance(group.region, launch, tags, zone, subnet, boot, group.name)
     group.launched += 1
-    group.log(f"Launching a new EC2 instance: {instance.id}", cause)
+    instance.activity = group.log(f"Launching a new EC2 instance: {instance.id}", cause)
     return instance
 
 

@@ -43,6 +43,8 @@ def seed_groups(
     **settings: Any,
 ) -> None:
     """Each group gets a template of its own name. `settings` are CreateAutoScalingGroup's parameters."""
+    # The hooks come after the instances, which are to be in service already.
+    hooks = settings.pop("LifecycleHookSpecificationList", ())
     data = {"ImageId": image, "InstanceType": instance_type}
     shared = {
         "MinSize": 0,
@@ -59,3 +61,5 @@ def seed_groups(
                 "LaunchTemplate": {"LaunchTemplateName": name, "Version": version},
             }
             region.perform("autoscaling", "create_auto_scaling_group", **shared | own | settings)
+            for hook in hooks:
+                region.perform("autoscaling", "put_lifecycle_hook", AutoScalingGroupName=name, **hook)

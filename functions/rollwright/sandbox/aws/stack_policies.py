@@ -33,7 +33,8 @@ class Replacement:
         return self._refresh(undoing) if self.rolling is None else self._roll(self.rolling, undoing)
 
     def _outdated(self, undoing: datetime | None) -> list[Instance]:
-        stale = [instance for instance in self.group.serving if instance.launch not in wanted(self.group)]
+        current = wanted(self.group) if self.group.serving else []
+        stale = [instance for instance in self.group.serving if instance.launch not in current]
         return [instance for instance in stale if not undoing or instance.launched > undoing]
 
     def _roll(self, policy: Json, undoing: datetime | None) -> Steps:
@@ -44,7 +45,7 @@ class Replacement:
         raised = min(max(desired, least + size), group.settings["MaxSize"]) if least else desired
         try:
             while outdated := self._outdated(undoing):
-                known = list(group.serving)
+                known = set(group.serving)
                 if group.desired < raised:
                     group.settings["DesiredCapacity"] = raised
                 else:

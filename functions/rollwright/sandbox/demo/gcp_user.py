@@ -109,7 +109,7 @@ class GcpUser:
         self.change("PATCH", self.paths[name], fields, api)
 
     def template_of(self, name: str, api: str = "v1") -> Json:
-        return self.call("GET", self.describe(name)["instanceTemplate"], api=api)
+        return self.call("GET", self._main_template(name), api=api)
 
     def members(self, name: str) -> list[Json]:
         """Those that exist as instances."""
@@ -150,7 +150,7 @@ class GcpUser:
 
     def snapshot(self, name: str) -> Json:
         group = self.describe(name, "beta")
-        return {key: group[key] for key in ("instanceTemplate", "versions", "updatePolicy", "targetSize")}
+        return {key: group.get(key) for key in ("instanceTemplate", "versions", "updatePolicy", "targetSize")}
 
     def new_template(self, name: str, image: str = "", **properties: Any) -> str:
         """A copy of the group's template with these changes. The group does not get it."""
@@ -166,7 +166,7 @@ class GcpUser:
 
     def start_foreign_update(self, name: str) -> None:
         """As `gcloud ... rolling-action replace` does it, with five minutes for each VM."""
-        version = {"instanceTemplate": self.describe(name)["instanceTemplate"], "name": f"0/{uuid4()}"}
+        version = {"instanceTemplate": self._main_template(name), "name": f"0/{uuid4()}"}
         policy = {"type": "PROACTIVE", "maxUnavailable": {"fixed": 0}, "minReadySec": 300}
         self.patch(name, "beta", versions=[version], updatePolicy=policy)
 
@@ -198,6 +198,12 @@ class GcpUser:
         session = requests.Session()
         session.trust_env = False
         return session
+
+    def _main_template(self, name: str) -> str:
+        """With a canary the group names no template of its own. The main version is the one with no size."""
+        versions = self.describe(name)["versions"]
+        main = next(each for each in versions if not each["targetSize"].keys() & {"fixed", "percent"})
+        return str(main["instanceTemplate"])
 
     def _health_check(self, name: str) -> str:
         return self.change("POST", "global/healthChecks", {"name": name, "type": "HTTP"})

@@ -1,6 +1,6 @@
 """Health checks, and the backend services and target pools that judge a group's VMs by them."""
 
-from rollwright.sandbox.gcp.call import Call, Json, invalid
+from rollwright.sandbox.gcp.call import Call, Json, check_range, invalid
 from rollwright.sandbox.gcp.catalog import LINK
 from rollwright.sandbox.gcp.engine import Engine
 from rollwright.sandbox.gcp.group import Group, Vm
@@ -45,7 +45,14 @@ def get_health(engine: Engine, call: Call) -> Json:
     group = engine.resources.resolve("resource.group", call.body.get("group"), call.project, "instanceGroups")
     if service not in services_of(engine, group.manager):
         raise invalid("resource.group", group.link, "The group is not a backend of this backend service.")
-    states = [_state(vm) | {"port": 80} for vm in group.manager.vms if vm.instance]
+    silence = engine.silent_services.get(service.name)
+    ipv6 = service.document.get("ipAddressSelectionPolicy") == "IPV6_ONLY"
+    field = "ipv6HealthState" if ipv6 else "healthState"
+    states = [
+        {"instance": LINK + vm.path, "port": 80} | ({} if silence else {field: _state(engine, service, vm)})
+        for vm in group.manager.vms
+        if vm.instance and silence != "no-entries"
+    ]
     return {"kind": "compute#backendServiceGroupHealth", **present(healthStatus=states)}
 
 
@@ -68,12 +75,25 @@ def get_pool_health(engine: Engine, call: Call) -> Json:
     if pool.link not in instance.group.document.get("targetPools", ()):
         raise invalid("resource.instance", instance.link, "The instance is not in this target pool.")
     # With no check, a pool calls every VM unhealthy and sends traffic to all of them.
-    unchecked = {} if pool.document.get("healthChecks") else {"healthState": "UNHEALTHY"}
-    return {"kind": "compute#targetPoolInstanceHealth", "healthStatus": [_state(instance.vm) | unchecked]}
+    state = _state(engine, pool, instance.vm) if pool.document.get("healthChecks") else "UNHEALTHY"
+    status = {"instance": instance.link, "healthState": state}
+    return {"kind": "compute#targetPoolInstanceHealth", "healthStatus": [status]}
 
 
-def _state(vm: Vm) -> Json:
-    return {"instance": LINK + vm.path, "healthState": "HEALTHY" if vm.health == "HEALTHY" else "UNHEALTHY"}
+def _state(engine: Engine, balancer: Resource, vm: Vm) -> str:
+    world = engine.world
+    refused = vm.machine and world.breakages.refuses(balancer.name, vm.machine, world.clock.now)
+    return "HEALTHY" if vm.health == "HEALTHY" and not refused else "UNHEALTHY"
+
+
+def draining_seconds(engine: Engine, group: Group) -> int:
+    """The longest timeout among the group's backend services."""
+    return max((_draining_timeout(service.document) for service in services_of(engine, group)), default=0)
+
+
+def _draining_timeout(service: Json) -> int:
+    timeout: int = service.get("connectionDraining", {}).get("drainingTimeoutSec", 0)
+    return timeout
 
 
 def services_of(engine: Engine, group: Group) -> list[Resource]:
@@ -94,6 +114,7 @@ def _resolved(engine: Engine, call: Call, document: Json) -> Json:
         backend | {"group": link("backends.group", backend.get("group"), "instanceGroups")}
         for backend in document.get("backends", ())
     ]
+    check_range("resource.connectionDraining.drainingTimeoutSec", _draining_timeout(document), 0, 3600)
     if backends and not checks:
         raise invalid("resource.healthChecks", "", "At least one health check needs to be specified.")
     return document | present(healthChecks=checks, backends=backends)

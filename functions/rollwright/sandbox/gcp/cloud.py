@@ -6,6 +6,7 @@ from wsgiref.types import WSGIApplication
 from werkzeug import Request, Response
 
 from rollwright.sandbox.aws.faults import Fault
+from rollwright.sandbox.breakages import Disturbance, Machine
 from rollwright.sandbox.functions import Functions
 from rollwright.sandbox.gcp import catalog, iam, tags, wire
 from rollwright.sandbox.gcp.call import Call, GoogleError, Json, LateError, check_choice
@@ -13,6 +14,7 @@ from rollwright.sandbox.gcp.compute import Compute
 from rollwright.sandbox.gcp.deployment import ACCOUNT, BUCKET, PROJECT, Deployment
 from rollwright.sandbox.gcp.engine import Engine
 from rollwright.sandbox.gcp.faults import error_for
+from rollwright.sandbox.gcp.group import Group, Vm
 from rollwright.sandbox.gcp.resources import Resources, present
 from rollwright.sandbox.gcp.seeding import Seeder
 from rollwright.sandbox.gcp.storage import Storage
@@ -55,8 +57,26 @@ class GoogleCloud:
             "CLOUDSDK_CORE_PROJECT": PROJECT,
         }
 
-    def has_image(self, image: str) -> bool:
-        return any(image in (found.name, found.id) for found in self.engine.resources.all("images"))
+    def image_names(self, image: str) -> set[str]:
+        own = ((found.id, found.name) for found in self.engine.resources.all("images"))
+        return {name for names in own if image in names for name in names}
+
+    def group_names(self) -> set[str]:
+        return {group.name for group in self.engine.resources.all("instanceGroupManagers")}
+
+    def balancer_names(self) -> set[str]:
+        kinds = ("backendServices", "targetPools")
+        return {balancer.name for kind in kinds for balancer in self.engine.resources.all(kind)}
+
+    def machines(self, group: str) -> list[Machine]:
+        now = self._world.clock.now
+        machines = [vm.machine for _, vm in self._vms(group) if vm.machine and vm.machine.is_up(now)]
+        return sorted(machines, key=lambda machine: machine.started)
+
+    def disturb(self, group: str, machines: set[Machine], what: Disturbance) -> None:
+        for found, vm in self._vms(group):
+            if vm.machine in machines:
+                self._compute.groups.lifecycle.disturb(found, vm, what)
 
     def set_reachable(self, location: str, reachable: bool) -> None:
         scope = catalog.scope_of(location)
@@ -72,10 +92,13 @@ class GoogleCloud:
         del self.engine.shortages[group]
 
     def preempt(self, group: str) -> None:
-        """Google takes back the VMs of the groups of this name, as it may with Spot VMs."""
-        for found in self.engine.resources.all("instanceGroupManagers"):
-            for vm in found.vms if found.name == group else ():
-                self._compute.groups.lifecycle.preempt(found, vm)
+        """Google takes back all the VMs of the groups of this name, as it may with Spot VMs."""
+        for found, vm in self._vms(group):
+            self._compute.groups.lifecycle.disturb(found, vm, "spot")
+
+    def _vms(self, name: str) -> list[tuple[Group, Vm]]:
+        groups = self.engine.resources.all("instanceGroupManagers")
+        return [(group, vm) for group in groups if group.name == name for vm in group.vms]
 
     def _respond(self, request: Request) -> Response:
         call = self._compute.route(request.method, request.path) or wire.route(request)

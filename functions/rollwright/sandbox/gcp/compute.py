@@ -81,6 +81,7 @@ class Compute:
             "instanceGroupManagers.recreateInstances": groups.recreate_instances,
             "instanceGroupManagers.deleteInstances": groups.delete_instances,
             "instanceGroupManagers.delete": groups.delete,
+            "instances.stop": groups.stop_instance,
             "healthChecks.insert": partial(balancing.insert_health_check, engine),
             "healthChecks.delete": partial(balancing.delete_health_check, engine),
             "httpHealthChecks.insert": partial(balancing.insert_health_check, engine),

@@ -1,6 +1,7 @@
 """What every part of the simulated Compute Engine works on."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rollwright.sandbox.gcp.resources import Resources
 from rollwright.sandbox.world import World
@@ -24,3 +25,5 @@ class Engine:
     """Scopes, such as `zones/us-central1-a`."""
     shortages: dict[str, str] = field(default_factory=dict)
     """By group name: `capacity` or `quota`."""
+    silent_services: dict[str, Literal["no-state", "no-entries"]] = field(default_factory=dict)
+    """By backend service name: what its getHealth leaves out."""

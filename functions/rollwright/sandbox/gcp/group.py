@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from rollwright.sandbox.breakages import Machine
 from rollwright.sandbox.gcp.call import Json
 from rollwright.sandbox.gcp.catalog import LINK
-from rollwright.sandbox.gcp.group_rules import LIMITS, is_stateful
+from rollwright.sandbox.gcp.group_rules import LIMITS, POOLS, is_stateful
 from rollwright.sandbox.gcp.images import Image
 from rollwright.sandbox.gcp.resources import Resource, fingerprint, present, without
 from rollwright.sandbox.gcp.templates import Template
@@ -36,6 +37,8 @@ class Vm:
     version: Version
     config: Json
     """The all-instances configuration that it was given."""
+    target: str = "RUNNING"
+    """Its `targetStatus`. A standby VM has STOPPED or SUSPENDED."""
     action: str = "CREATING"
     status: str = ""
     """Empty while no instance exists."""
@@ -46,10 +49,19 @@ class Vm:
     instance: Resource | None = None
     disk: Resource | None = None
     data_disks: list[Resource] = field(default_factory=list)
-    started: datetime | None = None
+    machine: Machine | None = None
+    """While it runs."""
+    passed: bool = False
+    """Whether it has been healthy since it booted."""
+    ready_at: datetime | None = None
+    repair_at: datetime | None = None
     error: Json = field(default_factory=dict)
     step: int = 0
     """Counts its changes, so that a timer set before the latest one does nothing."""
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
 
     @property
     def image_keys(self) -> tuple[str, ...]:
@@ -61,7 +73,8 @@ class Group(Resource):
         super().__init__(path, {})
         self.versions: list[Version] = []
         self.zones: list[str] = []
-        self.vms: list[Vm] = []
+        self.members: dict[str, Vm] = {}
+        """By path."""
         self.errors: deque[Json] = deque(maxlen=1000)
         self.revision = self.launches = 0
         self.config_revision = ""
@@ -98,6 +111,20 @@ class Group(Resource):
         return f"projects/{self.project}/{self.scope}/instanceGroups/{self.name}"
 
     @property
+    def main_version(self) -> Version:
+        pairs = zip(self.versions, self.document["versions"], strict=True)
+        return next(version for version, entry in pairs if "targetSize" not in entry)
+
+    @property
+    def vms(self) -> list[Vm]:
+        """Those that `targetSize` and the update limits count."""
+        return [vm for vm in self.members.values() if vm.target == "RUNNING"]
+
+    @property
+    def standby(self) -> list[Vm]:
+        return [vm for vm in self.members.values() if vm.target != "RUNNING" and vm.action != "DELETING"]
+
+    @property
     def staying(self) -> list[Vm]:
         return [vm for vm in self.vms if vm.action != "DELETING"]
 
@@ -119,8 +146,10 @@ class Group(Resource):
         policy = dict(self.policy) if version == "beta" else without(self.policy, "minReadySec")
         for key, calculated in zip(LIMITS, self.limits(), strict=True):
             policy[key] = policy[key] | {"calculated": calculated}
-        actions = Counter(vm.action.lower() for vm in self.vms)
-        return self.document | {
+        actions = Counter(vm.action.lower() for vm in self.members.values())
+        wanted = self.size + sum(self.document.get(key, 0) for key in POOLS.values())
+        document = without(self.document, "instanceTemplate") if len(shares) > 1 else self.document
+        return document | {
             "versions": [
                 entry | {"targetSize": entry.get("targetSize", {}) | {"calculated": share}}
                 for entry, share in zip(self.document["versions"], shares.values(), strict=True)
@@ -129,16 +158,17 @@ class Group(Resource):
             "instanceGroup": LINK + self.instance_group,
             "fingerprint": self.fingerprint,
             "currentActions": {action: actions[action] for action in _COUNTED_ACTIONS},
-            "status": self._status(shares, stable=actions["none"] == len(self.vms) == self.size),
+            "status": self._status(shares, stable=actions["none"] == len(self.members) == wanted),
         }
 
     def managed_instance(self, vm: Vm) -> Json:
         check = self.autohealing.get("healthCheck")
         return present(
             instance=LINK + vm.path,
-            name=vm.path.rpartition("/")[2],
+            name=vm.name,
             id=vm.instance and vm.instance.id,
             instanceStatus=vm.status,
+            targetStatus="DELETED" if vm.action == "DELETING" else vm.target,
             currentAction=vm.action,
             version=vm.version.view(),
             instanceHealth=check and vm.status and [{"healthCheck": check, "detailedHealthState": vm.health}],
@@ -148,7 +178,8 @@ class Group(Resource):
     def _status(self, shares: dict[Version, int], stable: bool) -> Json:
         # A VM counts by the version that it is meant to have, so this is true while it is being created.
         counts = Counter(vm.version for vm in self.staying)
-        reached = all(vm.version in shares for vm in self.vms) and all(
+        members = self.members.values()
+        reached = all(vm.version in shares for vm in members) and all(
             counts[version] >= min(share, counts.total()) for version, share in shares.items()
         )
         config = self.config
@@ -156,7 +187,7 @@ class Group(Resource):
             "isStable": stable,
             "versionTarget": {"isReached": reached},
             "allInstancesConfig": {
-                "effective": all(vm.config == config and vm.action != "REFRESHING" for vm in self.vms),
+                "effective": all(vm.config == config and vm.action != "REFRESHING" for vm in members),
                 **present(currentRevision=self.config_revision),
             },
             "stateful": {

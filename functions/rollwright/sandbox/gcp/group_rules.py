@@ -6,6 +6,8 @@ from rollwright.sandbox.gcp.resources import check_labels, merge_patch, without
 ACTIONS = ("NONE", "REFRESH", "RESTART", "REPLACE")
 """From the least disruptive to the most."""
 LIMITS = ("maxSurge", "maxUnavailable")
+POOLS = {"STOPPED": "targetStoppedSize", "SUSPENDED": "targetSuspendedSize"}
+"""The size of each standby pool, by its VMs' `targetStatus`."""
 
 _POLICY = "resource.updatePolicy"
 _CHOICES = {
@@ -57,6 +59,7 @@ def check(document: Json, zones: int, regional: bool) -> None:
     _check_policy(document, zones, regional)
     _check_versions(document)
     _check_shape(document, regional)
+    _check_standby(document)
     if is_stateful(document):
         _check_stateful(document["updatePolicy"])
     for healing in document.get("autoHealingPolicies", ()):
@@ -112,6 +115,8 @@ def _check_versions(document: Json) -> None:
         raise invalid("resource.versions", "", "Exactly one version must leave targetSize unset.")
     if len({version["instanceTemplate"] for version in versions}) < len(versions):
         raise invalid("resource.versions", "", "Each version must have a different instance template.")
+    if len(versions) == 2 and versions[0].get("name") and versions[0]["name"] == versions[1].get("name"):
+        raise invalid("resource.versions[1].name", versions[1]["name"], "Version names must be unique.")
     for index, version in enumerate(versions):
         if "targetSize" in version:
             field = f"resource.versions[{index}].targetSize"
@@ -134,6 +139,16 @@ def _check_shape(document: Json, regional: bool) -> None:
             raise invalid(field, "", "Instance flexibility needs a regional group whose shape is not EVEN.")
         if policy["type"] == "PROACTIVE":
             raise invalid(field, "", "Instance flexibility does not support PROACTIVE updates.")
+
+
+def _check_standby(document: Json) -> None:
+    field, policy = "resource.standbyPolicy", document.get("standbyPolicy", {})
+    for key in POOLS.values():
+        check_range(f"resource.{key}", document.get(key, 0), 0, 4000)
+    check_range(f"{field}.initialDelaySec", policy.get("initialDelaySec", 0), 0, 3600)
+    check_choice(f"{field}.mode", policy.get("mode", "MANUAL"), ("MANUAL", "SCALE_OUT_POOL"))
+    if policy.get("mode") == "SCALE_OUT_POOL" and len(document["versions"]) > 1:
+        raise invalid(f"{field}.mode", policy["mode"], "A scale-out pool does not support canary updates.")
 
 
 def _check_stateful(policy: Json) -> None:

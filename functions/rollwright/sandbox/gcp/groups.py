@@ -3,16 +3,18 @@
 from collections import Counter
 from dataclasses import replace
 
-from rollwright.sandbox.gcp import balancing, instances
+from rollwright.sandbox.gcp import balancing
 from rollwright.sandbox.gcp.call import Call, GoogleError, Json, check_choice, check_range, invalid, required
 from rollwright.sandbox.gcp.catalog import LINK
 from rollwright.sandbox.gcp.engine import Engine
 from rollwright.sandbox.gcp.group import Group, Vm
-from rollwright.sandbox.gcp.group_rules import ACTIONS, exceeds
+from rollwright.sandbox.gcp.group_rules import ACTIONS, POOLS, exceeds
 from rollwright.sandbox.gcp.group_settings import configure
+from rollwright.sandbox.gcp.instances import Instance
 from rollwright.sandbox.gcp.lifecycle import emptiest_zone
 from rollwright.sandbox.gcp.listing import page
-from rollwright.sandbox.gcp.resources import Resource, full_path, in_use, new_document, present
+from rollwright.sandbox.gcp.resources import Resource, full_path, in_use, new_document, present, without
+from rollwright.sandbox.gcp.standby import fill_pools
 from rollwright.sandbox.gcp.updater import Updater, assign, needed_action, too_disruptive
 
 
@@ -24,7 +26,7 @@ class InstanceGroup(Resource):
         self.manager = manager
 
     def fields(self, version: str) -> Json:
-        size = sum(bool(vm.instance) for vm in self.manager.vms)
+        size = sum(bool(vm.instance) for vm in self.manager.members.values())
         return {"size": size, **present(namedPorts=self.manager.document.get("namedPorts"))}
 
 
@@ -44,6 +46,7 @@ class Groups:
             taken: Counter[str] = Counter()
             for version in assign(group)[1]:
                 self.lifecycle.launch(group, version, emptiest_zone(group, taken), at_once=True)
+            fill_pools(self.lifecycle, group, at_once=True)
         self._updater.step(group)
         return group
 
@@ -75,10 +78,8 @@ class Groups:
         group = self._group(call)
         for service in balancing.services_of(self._engine, group):
             raise in_use(group, service)
-        for vm in group.vms:
-            vm.step += 1
-            instances.destroy(self._engine, vm)
-        group.vms.clear()
+        self.lifecycle.discard(group)
+        group.document = without(group.document, *POOLS.values())
         self._engine.resources.remove(self._engine.resources.get(group.instance_group))
         self._engine.resources.remove(group)
         return self._set_size(group, 0)
@@ -88,7 +89,16 @@ class Groups:
         chosen = _chosen(group, call)
         for vm in chosen:
             self.lifecycle.delete(group, vm)
-        return self._set_size(group, max(group.size - len(chosen), 0))
+        gone = Counter(vm.target for vm in chosen)
+        pools = {key: group.document[key] - gone[target] for target, key in POOLS.items() if gone[target]}
+        group.document = group.document | pools
+        return self._set_size(group, max(group.size - gone["RUNNING"], 0))
+
+    def stop_instance(self, call: Call) -> Resource:
+        """`instances.stop`, which the VM's group knows nothing of."""
+        instance: Instance = self._engine.resources.get(call.path)
+        self.lifecycle.stop(instance.group, instance.vm)
+        return instance
 
     def recreate_instances(self, call: Call) -> Group:
         return self._update(call, "REPLACE", "REPLACE")
@@ -102,7 +112,7 @@ class Groups:
 
     def list_managed_instances(self, call: Call) -> Json:
         group = self._group(call)
-        keyed = [(vm.path, group.managed_instance(vm)) for vm in group.vms]
+        keyed = [(vm.path, group.managed_instance(vm)) for vm in group.members.values()]
         if group.document["listManagedInstancesResults"] == "PAGELESS":
             return present(managedInstances=[view for _, view in keyed])
         views, more = page(call, keyed, self._engine.page_size)
@@ -124,7 +134,7 @@ class Groups:
         targets = dict(assign(group)[0])
         updates = []
         for vm in _chosen(group, call):
-            version = targets.get(vm) or (vm.version if vm.version in group.versions else group.versions[0])
+            version = targets.get(vm) or (vm.version if vm.version in group.versions else group.main_version)
             action = needed_action(group, vm, version, minimal)
             if exceeds(action, ceiling):
                 raise invalid("mostDisruptiveAllowedAction", ceiling, too_disruptive(action, ceiling))
@@ -149,10 +159,10 @@ def _chosen(group: Group, call: Call) -> list[Vm]:
     if call.body.get("allInstances"):
         if references:
             raise invalid("instances", references, "Instances cannot be listed when allInstances is set.")
-        return group.staying
+        return group.staying + group.standby
     if not references:
         raise required("instances")
-    members = {vm.path: vm for vm in group.staying}
+    members = {vm.path: vm for vm in group.staying + group.standby}
     paths = dict.fromkeys(full_path("instances", url, group.project, "instances") for url in references)
     for path in paths.keys() - members.keys():
         raise invalid("instances", LINK + path, "The instance is not a member of the managed instance group.")

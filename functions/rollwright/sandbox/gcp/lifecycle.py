@@ -3,14 +3,15 @@
 import hashlib
 from collections import Counter
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 
-from rollwright.sandbox.gcp import instances
-from rollwright.sandbox.gcp.call import LateError, utc_time
+from rollwright.sandbox.breakages import Breakage, Disturbance
+from rollwright.sandbox.gcp import balancing, instances
+from rollwright.sandbox.gcp.call import Call, LateError, utc_time
 from rollwright.sandbox.gcp.catalog import LINK
 from rollwright.sandbox.gcp.engine import Engine
 from rollwright.sandbox.gcp.group import Group, Version, Vm
-from rollwright.sandbox.gcp.operations import record_preemption, record_repair
+from rollwright.sandbox.gcp.operations import record_repair, record_stop
 
 BOOT_SECONDS = 30
 VERIFY_SECONDS = 20
@@ -19,36 +20,48 @@ REFRESH_SECONDS = 10
 CRASH_SECONDS = 10
 RETRY_SECONDS = 60
 REPAIR_SECONDS = 120
+GRACEFUL_SHUTDOWN_SECONDS = 600
+
+# For each standby pool: the action that puts a VM there, and its status afterwards.
+_PARKING = {"STOPPED": ("STOPPING", "TERMINATED"), "SUSPENDED": ("SUSPENDING", "SUSPENDED")}
 
 
 class Lifecycle:
     def __init__(self, engine: Engine, changed: Callable[[Group], None]) -> None:
         self._engine, self._changed = engine, changed
-        self._clock = engine.world.clock
+        self._clock, self._breakages = engine.world.clock, engine.world.breakages
 
-    def launch(self, group: Group, version: Version, zone: str, at_once: bool = False) -> None:
-        vm = Vm(self._new_path(group, zone), zone, version, group.config)
-        group.vms.append(vm)
-        if at_once:
-            instances.create(self._engine, group, vm)
-            vm.action, vm.status, vm.health, vm.available = "NONE", "RUNNING", "HEALTHY", True
-            vm.started = self._clock.now
-            self.expect_failure(group, vm)
-        else:
+    def launch(
+        self, group: Group, version: Version, zone: str, at_once: bool = False, target: str = "RUNNING"
+    ) -> None:
+        vm = Vm(self._new_path(group, zone), zone, version, group.config, target)
+        group.members[vm.path] = vm
+        if not at_once:
             self._create(group, vm)
+            return
+        instances.create(self._engine, group, vm)
+        if target in _PARKING:
+            self._parked(group, vm)
+        else:
+            self._boot(group, vm, 0)
+            vm.action, vm.available, vm.passed = "NONE", True, True
+            self.review(group, vm)
 
     def delete(self, group: Group, vm: Vm) -> None:
         def gone(group: Group, vm: Vm) -> None:
             instances.destroy(self._engine, vm)
-            group.vms.remove(vm)
+            del group.members[vm.path]
 
-        self._take_down(vm, "DELETING")
-        self._then(DELETE_SECONDS, gone, group, vm)
+        self._then(self._wind_down(group, vm, "DELETING") + DELETE_SECONDS, gone, group, vm)
 
     def update(self, group: Group, vm: Vm, version: Version, action: str) -> None:
         """Bring a VM to a version and to the group's all-instances configuration, under the same name."""
+        replacing = action == "REPLACE" or not vm.instance
+        wait = self._wind_down(group, vm, "RECREATING") if replacing else 0
         vm.version, vm.config = version, group.config
-        if action == "REPLACE" or not vm.instance:
+        if wait:
+            self._then(wait, self._recreate, group, vm)
+        elif replacing:
             self._recreate(group, vm)
         elif action == "RESTART":
             self._take_down(vm, "RESTARTING")
@@ -57,12 +70,32 @@ class Lifecycle:
             vm.action = "REFRESHING"
             self._clock.after(REFRESH_SECONDS, lambda: self._refreshed(group, vm))
 
-    def preempt(self, group: Group, vm: Vm) -> None:
-        if vm.instance:
-            record_preemption(self._engine, vm.instance)
-            self._take_down(vm, "RECREATING")
-            vm.status = "TERMINATED"
-            self._then(RETRY_SECONDS, self._repair, group, vm)
+    def disturb(self, group: Group, vm: Vm, what: Disturbance) -> None:
+        match what:
+            case "spot":
+                self.stop(group, vm, "compute.instances.preempted", repair_in=RETRY_SECONDS)
+            case "maintenance":
+                self.stop(group, vm, "compute.instances.terminateOnHostMaintenance")
+            case "stop":
+                self.stop(group, vm, "stop", user=Call.principal)
+            case "failure" if vm.machine:
+                vm.machine.failed_by_chance = vm.machine.failed_by_chance or self._clock.now
+                self.review(group, vm)
+
+    def stop(
+        self, group: Group, vm: Vm, operation: str = "", user: str = "system", repair_in: int = REPAIR_SECONDS
+    ) -> None:
+        """A VM stops behind its group's back. `operation` is the type of the record that this leaves."""
+        if not vm.instance or vm.action == "DELETING" or vm.target != "RUNNING":
+            return
+        if operation:
+            record_stop(self._engine, vm.instance, operation, user)
+        repairs = group.document["instanceLifecyclePolicy"]["defaultActionOnFailure"] == "REPAIR"
+        self._take_down(vm, "RECREATING" if repairs else "NONE")
+        vm.status = "TERMINATED"
+        if repairs:
+            self._then(repair_in, self._repair, group, vm)
+        self._changed(group)
 
     def report(self, group: Group, vm: Vm, action: str, error: LateError) -> None:
         vm.error = error.entry()
@@ -70,18 +103,69 @@ class Lifecycle:
         moment = utc_time(self._clock.now)
         group.errors.append({"error": vm.error, "timestamp": moment, "instanceActionDetails": details})
 
-    def expect_failure(self, group: Group, vm: Vm) -> None:
-        """If a healthy VM's image is broken, put its failure on the agenda."""
-        lifetime = self._lifetime(vm)
-        if lifetime is not None and vm.started and vm.health == "HEALTHY":
-            left = vm.started + timedelta(seconds=lifetime) - self._clock.now
-            self._then(max(left.total_seconds(), 0), self._fail, group, vm)
+    def review(self, group: Group, vm: Vm) -> None:
+        """Bring a running VM up to date with its illnesses, and look again when one begins or ends."""
+        if not vm.machine:
+            return
+        now, vm.step = self._clock.now, vm.step + 1
+        step, moments = vm.step, [vm.machine.started]
+        if vm.machine.started <= now:
+            illnesses = [i for i in self._breakages.illnesses(vm.machine, now) if not i.breakage.balancer]
+            moments += [moment for _, start, end in illnesses for moment in (start, end) if moment]
+            present = [breakage for breakage, start, _ in illnesses if start <= now]
+            moments.append(self._react(group, vm, vm.machine.started, present) or now)
+        if vm.step == step and (coming := [moment for moment in moments if moment > now]):
+            self._then((min(coming) - now).total_seconds(), self.review, group, vm)
+
+    def _react(self, group: Group, vm: Vm, started: datetime, faults: list[Breakage]) -> datetime | None:
+        """Do what the group does about a VM with these faults. Returns when it has more to do."""
+        now, healing = self._clock.now, group.autohealing
+        min_ready = timedelta(seconds=group.policy.get("minReadySec", 0))
+        vm.health, vm.passed = "UNHEALTHY" if faults else "HEALTHY", vm.passed or not faults
+        powers_off = any(fault.powers_off for fault in faults)
+        if powers_off or (not healing and any(fault.is_fatal for fault in faults)):
+            crash = timedelta(seconds=CRASH_SECONDS)
+            if not healing and not vm.passed and now < started + crash:
+                vm.available = min_ready < crash
+                return started + crash
+            self.stop(group, vm, "compute.instances.guestTerminate" if powers_off else "")
+            return None
+        if healing and faults:
+            vm.ready_at = None
+            return self._heal(group, vm, started)
+        # For a group with no health check, running is enough.
+        vm.repair_at, vm.ready_at = None, vm.ready_at or now + min_ready
+        if vm.action == "VERIFYING" and vm.ready_at <= now:
+            vm.action, vm.available = "NONE", True
+        return vm.ready_at if vm.action == "VERIFYING" else None
+
+    def _heal(self, group: Group, vm: Vm, started: datetime) -> datetime | None:
+        now, policy = self._clock.now, group.document["instanceLifecyclePolicy"]
+        choice = policy.get("onFailedHealthCheck", "DEFAULT_ACTION")
+        if (policy["defaultActionOnFailure"] if choice == "DEFAULT_ACTION" else choice) != "REPAIR":
+            return None
+        # The initial delay runs from when the VM is running, and its first healthy answer ends it.
+        delay = 0 if vm.passed else group.autohealing.get("initialDelaySec", 0)
+        vm.repair_at = vm.repair_at or max(
+            now + timedelta(seconds=REPAIR_SECONDS), started + timedelta(seconds=delay - VERIFY_SECONDS)
+        )
+        if now < vm.repair_at:
+            return vm.repair_at
+        self._repair(group, vm)
+        return None
+
+    def discard(self, group: Group) -> None:
+        """All of a deleted group's VMs go at once."""
+        for vm in group.members.values():
+            self._take_down(vm, "DELETING")
+            instances.destroy(self._engine, vm)
+        group.members.clear()
 
     def _create(self, group: Group, vm: Vm) -> None:
         try:
             instances.create(self._engine, group, vm)
         except LateError as error:
-            message = f"Instance '{vm.path.rpartition('/')[2]}' creation failed: {error.message}"
+            message = f"Instance '{vm.name}' creation failed: {error.message}"
             self.report(group, vm, vm.action, LateError(error.status, error.reason, message))
             self._then(RETRY_SECONDS, self._create, group, vm)
         else:
@@ -90,54 +174,29 @@ class Lifecycle:
 
     def _run(self, group: Group, vm: Vm) -> None:
         vm.status, vm.action = "RUNNING", "VERIFYING"
-        if group.autohealing:
-            self._then(VERIFY_SECONDS, self._verify, group, vm)
+        if vm.target in _PARKING:
+            delay = group.document.get("standbyPolicy", {}).get("initialDelaySec", 0)
+            self._then(delay, self._park, group, vm)
         else:
-            self._verify(group, vm)
+            self._boot(group, vm, VERIFY_SECONDS if group.autohealing else 0)
+            self.review(group, vm)
 
-    def _verify(self, group: Group, vm: Vm) -> None:
-        if self._lifetime(vm) != 0:
-            vm.health, vm.started = "HEALTHY", self._clock.now
-            self._then(group.policy.get("minReadySec", 0), self._ready, group, vm)
-            self.expect_failure(group, vm)
-        elif group.autohealing:
-            vm.health = "TIMEOUT"
-            self._heal(group, vm, group.autohealing.get("initialDelaySec", 0))
-        elif self._keeps_running(vm):
-            # Only a load balancer can tell. For a group with no health check, running is enough.
-            vm.health = "TIMEOUT"
-            self._then(group.policy.get("minReadySec", 0), self._ready, group, vm)
-        else:
-            vm.available = group.policy.get("minReadySec", 0) < CRASH_SECONDS
-            self._then(CRASH_SECONDS, self._fail, group, vm)
+    def _boot(self, group: Group, vm: Vm, first_check_in: int) -> None:
+        started = self._clock.now + timedelta(seconds=first_check_in)
+        vm.machine = self._breakages.launch(vm.name, vm.image_keys, group.name, group.id, started)
+        vm.status, vm.health, vm.passed, vm.ready_at, vm.repair_at = "RUNNING", "UNHEALTHY", False, None, None
 
-    def _ready(self, group: Group, vm: Vm) -> None:
-        vm.action, vm.available = "NONE", True
+    def _park(self, group: Group, vm: Vm) -> None:
+        vm.action = vm.status = _PARKING[vm.target][0]
+        self._then(DELETE_SECONDS, self._parked, group, vm)
+
+    def _parked(self, group: Group, vm: Vm) -> None:
+        vm.action, vm.status = "NONE", _PARKING[vm.target][1]
 
     def _refreshed(self, group: Group, vm: Vm) -> None:
         if vm.action == "REFRESHING":
             vm.action = "NONE"
             self._changed(group)
-
-    def _fail(self, group: Group, vm: Vm) -> None:
-        if self._lifetime(vm) is None and vm.health == "HEALTHY":
-            return
-        vm.health = "UNHEALTHY"
-        if group.autohealing:
-            vm.step += 1
-            self._heal(group, vm, 0)
-        elif not self._keeps_running(vm):
-            repairs = group.document["instanceLifecyclePolicy"]["defaultActionOnFailure"] == "REPAIR"
-            self._take_down(vm, "RECREATING" if repairs else "NONE")
-            vm.status = "TERMINATED"
-            if repairs:
-                self._then(REPAIR_SECONDS, self._repair, group, vm)
-
-    def _heal(self, group: Group, vm: Vm, delay: int) -> None:
-        policy = group.document["instanceLifecyclePolicy"]
-        choice = policy.get("onFailedHealthCheck", "DEFAULT_ACTION")
-        if (policy["defaultActionOnFailure"] if choice == "DEFAULT_ACTION" else choice) == "REPAIR":
-            self._then(max(delay, REPAIR_SECONDS), self._repair, group, vm)
 
     def _repair(self, group: Group, vm: Vm) -> None:
         if vm.instance:
@@ -154,18 +213,26 @@ class Lifecycle:
         instances.destroy(self._engine, vm, vm.version.template.boot_disk["deviceName"] in preserved)
         self._create(group, vm)
 
+    def _wind_down(self, group: Group, vm: Vm, action: str) -> int:
+        """Take a VM out of service. Returns the seconds that draining and its graceful shutdown take."""
+        running = vm.machine is not None
+        self._take_down(vm, action)
+        if not running:
+            return 0
+        draining = balancing.draining_seconds(self._engine, group)
+        if draining:
+            vm.status, vm.health = "RUNNING", "DRAINING"
+        graceful = vm.version.template.given.get("scheduling", {}).get("gracefulShutdown", {})
+        if not graceful.get("enabled"):
+            return draining
+        return draining + int(graceful.get("maxDuration", {}).get("seconds", GRACEFUL_SHUTDOWN_SECONDS))
+
     def _take_down(self, vm: Vm, action: str) -> None:
+        if vm.machine:
+            vm.machine.end(self._clock.now)
         vm.step += 1
-        vm.action, vm.health, vm.available = action, "UNKNOWN", False
+        vm.action, vm.health, vm.available, vm.machine = action, "UNKNOWN", False, None
         vm.status = vm.status and "STOPPING"
-
-    def _lifetime(self, vm: Vm) -> float | None:
-        """For how long it stays healthy. None if its image is sound."""
-        broken = self._engine.world.broken_images
-        return next((broken[key] or 0 for key in vm.image_keys if key in broken), None)
-
-    def _keeps_running(self, vm: Vm) -> bool:
-        return not self._engine.world.application_only.isdisjoint(vm.image_keys)
 
     def _then(self, seconds: float, change: Callable[[Group, Vm], None], group: Group, vm: Vm) -> None:
         step = vm.step
@@ -183,7 +250,7 @@ class Lifecycle:
             suffix = hashlib.blake2b(f"{group.id}/{group.launches}".encode(), digest_size=2).hexdigest()
             name = f"{group.document['baseInstanceName']}-{suffix}"
             path = f"projects/{group.project}/zones/{zone}/instances/{name}"
-            if not self._engine.resources.find(path) and all(vm.path != path for vm in group.vms):
+            if not self._engine.resources.find(path) and path not in group.members:
                 return path
 
 

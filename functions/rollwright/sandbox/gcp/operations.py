@@ -86,8 +86,8 @@ def record_repair(engine: Engine, instance: Resource) -> None:
     _record(engine, instance, "compute.instances.repair.recreateInstance", details)
 
 
-def record_preemption(engine: Engine, instance: Resource) -> None:
-    _record(engine, instance, "compute.instances.preempted", {"user": "system"})
+def record_stop(engine: Engine, instance: Resource, kind: str, user: str = "system") -> None:
+    _record(engine, instance, kind, {"user": user})
 
 
 def _outcome(failure: LateError | None) -> Json:

@@ -1,12 +1,13 @@
 """Brings a group's VMs to its size and, as its update policy allows, to its versions."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from rollwright.sandbox.gcp.call import Json, LateError
 from rollwright.sandbox.gcp.engine import Engine
 from rollwright.sandbox.gcp.group import Group, Version, Vm
 from rollwright.sandbox.gcp.group_rules import ACTIONS, exceeds
 from rollwright.sandbox.gcp.lifecycle import Lifecycle, emptiest_zone
+from rollwright.sandbox.gcp.standby import fill_pools
 from rollwright.sandbox.gcp.templates import Template
 
 _ACTION_FOR = dict.fromkeys(("labels", "metadata", "tags", "disks"), "REFRESH") | {"machineType": "RESTART"}
@@ -45,20 +46,35 @@ class Updater:
         taken = Counter(vm.zone for vm in group.staying if vm not in leaving)
         for version in vacancies[: max(room, 0)]:
             self.lifecycle.launch(group, version, emptiest_zone(group, taken))
+        self._update_standby(group, proactive)
 
     def shrink(self, group: Group, count: int) -> None:
         """Scaling in takes the unavailable VMs first, then the outdated, and obeys no update limit."""
-        for _ in range(min(count, len(group.staying))):
-            crowd = Counter(vm.zone for vm in group.staying)
-            ranked = [
-                ((vm.available, vm.version in group.versions, -crowd[vm.zone]), vm) for vm in group.staying
-            ]
-            self.lifecycle.delete(group, min(ranked, key=lambda pair: pair[0])[1])
+
+        def rank(vm: Vm) -> tuple[bool, bool]:
+            return vm.available, vm.version in group.versions
+
+        # Each zone's VMs, with the first to go at the end. Between equals, the fullest zone gives one up.
+        zones: defaultdict[str, list[Vm]] = defaultdict(list)
+        staying = group.staying if count > 0 else []
+        for vm in sorted(staying, key=rank)[::-1]:
+            zones[vm.zone].append(vm)
+        for _ in range(min(count, len(staying))):
+            queue = min(filter(None, zones.values()), key=lambda vms: (rank(vms[-1]), -len(vms)))
+            self.lifecycle.delete(group, queue.pop())
+
+    def _update_standby(self, group: Group, proactive: bool) -> None:
+        fill_pools(self.lifecycle, group)
+        for vm in group.standby if proactive else ():
+            main = group.main_version
+            if (vm.version, vm.config) != (main, group.config) and (action := self._action(group, vm, main)):
+                self.lifecycle.update(group, vm, main, "REPLACE" if action == "SUBSTITUTE" else action)
 
     def _look_at_images(self) -> None:
         for group in self._engine.resources.all("instanceGroupManagers"):
             for vm in group.vms:
-                self.lifecycle.expect_failure(group, vm)
+                self.lifecycle.review(group, vm)
+            self._step_soon(group)
 
     def _step_soon(self, group: Group) -> None:
         """One step serves all the VMs that change in the same instant."""
