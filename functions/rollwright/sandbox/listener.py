@@ -4,12 +4,14 @@ import io
 import socket
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import unquote
 from wsgiref.types import WSGIApplication
 
+from werkzeug.datastructures import Headers
 from werkzeug.serving import DechunkedInput
 from werkzeug.test import run_wsgi_app
 
@@ -23,6 +25,38 @@ class Listener(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.connections: set[socket.socket] = set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def answer(
+        self, method: str, target: str, headers: Iterable[tuple[str, str]], body: bytes
+    ) -> tuple[str, Headers, bytes]:
+        """The status line, headers and body of the reply to a request. It needs no socket."""
+        path, _, query = target.partition("?")
+        given = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in headers}
+        given.pop("HTTP_CONTENT_LENGTH", None)
+        environ: dict[str, Any] = {
+            "CONTENT_TYPE": given.pop("HTTP_CONTENT_TYPE", ""),
+            "CONTENT_LENGTH": str(len(body)),
+            "REQUEST_METHOD": method,
+            "SCRIPT_NAME": "",
+            "PATH_INFO": unquote(path, "latin-1"),
+            "QUERY_STRING": query,
+            "RAW_URI": target,
+            "REQUEST_URI": target,
+            "REMOTE_ADDR": "127.0.0.1",
+            "SERVER_NAME": "127.0.0.1",
+            "SERVER_PORT": str(self.server_port),
+            "SERVER_PROTOCOL": "HTTP/1.1",
+            "wsgi.version": (1, 0),
+            "wsgi.url_scheme": "http",
+            "wsgi.input": io.BytesIO(body),
+            "wsgi.errors": sys.stderr,
+            "wsgi.multithread": True,
+            "wsgi.multiprocess": False,
+            "wsgi.run_once": False,
+            **given,
+        }
+        chunks, status, reply_headers = run_wsgi_app(self.app, environ, buffered=True)
+        return status, reply_headers, b"".join(chunks)
 
     def stop(self) -> None:
         self.shutdown()
@@ -51,38 +85,10 @@ class _Connection(BaseHTTPRequestHandler):
             del self.headers["Transfer-Encoding"]
         else:
             body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
-        chunks, status, headers = run_wsgi_app(self.server.app, self._environ(body), buffered=True)
-        content = b"".join(chunks)
+        status, headers, content = self.server.answer(self.command, self.path, self.headers.items(), body)
         if self.command != "HEAD":
             headers["Content-Length"] = str(len(content))
         head = "".join(f"{name}: {value}\r\n" for name, value in headers)
         self.wfile.write(f"HTTP/1.1 {status}\r\n{head}\r\n".encode("latin-1") + content)
 
     do_GET = do_HEAD = do_POST = do_PUT = do_PATCH = do_DELETE = _answer
-
-    def _environ(self, body: bytes) -> dict[str, Any]:
-        path, _, query = self.path.partition("?")
-        headers = {f"HTTP_{name.upper().replace('-', '_')}": value for name, value in self.headers.items()}
-        headers.pop("HTTP_CONTENT_LENGTH", None)
-        return {
-            "CONTENT_TYPE": headers.pop("HTTP_CONTENT_TYPE", ""),
-            "CONTENT_LENGTH": str(len(body)),
-            "REQUEST_METHOD": self.command,
-            "SCRIPT_NAME": "",
-            "PATH_INFO": unquote(path, "latin-1"),
-            "QUERY_STRING": query,
-            "RAW_URI": self.path,
-            "REQUEST_URI": self.path,
-            "REMOTE_ADDR": "127.0.0.1",
-            "SERVER_NAME": "127.0.0.1",
-            "SERVER_PORT": str(self.server.server_port),
-            "SERVER_PROTOCOL": self.request_version,
-            "wsgi.version": (1, 0),
-            "wsgi.url_scheme": "http",
-            "wsgi.input": io.BytesIO(body),
-            "wsgi.errors": sys.stderr,
-            "wsgi.multithread": True,
-            "wsgi.multiprocess": False,
-            "wsgi.run_once": False,
-            **headers,
-        }

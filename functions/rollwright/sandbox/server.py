@@ -53,12 +53,12 @@ class Sandbox:
     def __enter__(self) -> Self:
         self.reset()
         self._folder = tempfile.TemporaryDirectory(prefix="rollwright-sandbox-")
-        self._listener = Listener(self._serve)
-        self.url = self._listener.url
+        self.listener = Listener(self._serve)
+        self.url = self.listener.url
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._listener.stop()
+        self.listener.stop()
         self.functions.stop()
         self._folder.cleanup()
 

@@ -39,13 +39,14 @@ class Seeder:
         size: int = 2,
         location: str = "us-central1-a",
         health_check: bool = True,
+        initial_delay: int = 300,
         project: str = PROJECT,
         **fields: object,
     ) -> str:
         body: Json = {"instanceTemplate": template, "targetSize": size}
         if health_check:
             body["autoHealingPolicies"] = [
-                {"healthCheck": self._health_check(project), "initialDelaySec": 300}
+                {"healthCheck": self._health_check(project), "initialDelaySec": initial_delay}
             ]
         call = _insert(project, catalog.scope_of(location), "instanceGroupManagers", name, body | fields)
         self._deployment.start_schedule()

@@ -1,0 +1,1 @@
+"""A seeded benchmark of how Rollwright judges images, in the sandbox."""
