@@ -38,6 +38,14 @@ def plan(user):
     return {group["name"]: group for group in user.command(action="plan")["groups"]}
 
 
+def quarantined(user):
+    return [entry["name"] for entry in user.command(action="status")["quarantine"]]
+
+
+def events(user):
+    return [entry["event"] for entry in user.command(action="history", limit=1000)["history"]]
+
+
 def reasons(user):
     return {name: group["reason"] for name, group in plan(user).items()}
 
@@ -64,6 +72,17 @@ def settle(user):
         24 * HOUR,
     )
     user.sandbox.advance(5 * MINUTE)
+
+
+def set_alarm(user, name, state):
+    """On AWS. The alarm is made if need be."""
+    cloudwatch = user.client("cloudwatch")
+    if not cloudwatch.describe_alarms(AlarmNames=[name])["MetricAlarms"]:
+        cloudwatch.put_metric_alarm(
+            AlarmName=name, MetricName="Errors", Namespace="App", Statistic="Sum", Period=60,
+            EvaluationPeriods=1, Threshold=1, ComparisonOperator="GreaterThanThreshold",
+        )  # fmt: skip
+    cloudwatch.set_alarm_state(AlarmName=name, StateValue=state, StateReason="A test")
 
 
 def notices(user, kind=None):

@@ -19,10 +19,12 @@ class Hint(NamedTuple):
     """Set when an update made progress there. None: anything may have changed."""
     births: tuple[tuple[str, str, list[dict[str, Any]]], ...] = ()
     """Groups that were made: the place, the name and the tags, which the cloud does not remember."""
+    sweep: int = 0
+    """For a scheduled sweep: how many seconds apart those come."""
 
     def merge(self, other: "Hint") -> "Hint":
         scopes = None if self.scopes is None or other.scopes is None else self.scopes | other.scopes
-        return Hint(scopes, self.births + other.births)
+        return Hint(scopes, self.births + other.births, self.sweep or other.sweep)
 
 
 def field(event: Any, path: str, kind: type[T], default: T | None = None) -> T:

@@ -2,12 +2,8 @@
 
 import pytest
 
-from tests.fleets import MINUTE, WEB, calls, until
+from tests.fleets import MINUTE, WEB, calls, events, quarantined, until
 from tests.organisation import stacks
-
-
-def quarantined(user):
-    return [entry["name"] for entry in user.command(action="status")["quarantine"]]
 
 
 @pytest.mark.parametrize(
@@ -33,7 +29,7 @@ def test_a_new_instance_that_is_stopped_counts_only_if_it_stopped_itself(aws_use
             region.instances[name].state_reason = reason
     aws_user.sandbox.advance(10 * MINUTE)
 
-    assert quarantined(aws_user) == ["v02"] * counts
+    assert ("suspected" in events(aws_user)) is counts
 
 
 def test_an_instance_that_was_launched_on_the_old_image_during_the_update_does_not_count(aws_user):

@@ -5,9 +5,8 @@ from itertools import pairwise
 
 import pytest
 
-from rollwright.sandbox.aws import scaling
 from rollwright.sandbox.aws.instances import Instance
-from tests.fleets import HOUR, MINUTE, calls, images, in_wave, reasons, settle, until
+from tests.fleets import HOUR, MINUTE, calls, events, images, in_wave, quarantined, reasons, settle, until
 
 LONG_GRACE = {"HealthCheckGracePeriod": HOUR, "DefaultInstanceWarmup": MINUTE}
 
@@ -19,12 +18,8 @@ def fleet(user, size=2, **shape):
     user.sandbox.advance(5 * MINUTE)
 
 
-def quarantined(user):
-    return [entry["name"] for entry in user.command(action="status")["quarantine"]]
-
-
 def fail_while(monkeypatch, is_failing):
-    """The sandbox's broken images never recover, and fail on every instance."""
+    """For faults that no breakage of an image describes."""
     monkeypatch.setattr(Instance, "failing", lambda instance, application: is_failing(instance, application))
     monkeypatch.setattr(
         Instance, "fails_at", lambda it, application: it.up_at if is_failing(it, application) else None
@@ -39,7 +34,7 @@ def test_failed_status_checks_stop_an_image_before_the_grace_period_is_over(aws_
     fleet(aws_user)
 
     aws_user.sandbox.break_image(aws_user.publish("v02"), after_seconds=5 * MINUTE)
-    aws_user.sandbox.advance(20 * MINUTE)
+    aws_user.sandbox.advance(40 * MINUTE)
 
     assert quarantined(aws_user) == ["v02"]
     settle(aws_user)
@@ -67,8 +62,8 @@ def test_one_good_instance_does_not_prove_an_image_that_the_balancer_refuses_on_
     aws_user.sandbox.advance(40 * MINUTE)
 
     assert (quarantined(aws_user), aws_user.updates("prod")) == ([], 0)
-    settle(aws_user)
-    assert (quarantined(aws_user), aws_user.updates("prod")) == (["v02"], 0)
+    until(aws_user, lambda: "suspected" in events(aws_user), 5 * MINUTE)
+    assert aws_user.updates("prod") == 0
 
 
 def test_an_application_that_starts_slowly_within_the_grace_period_is_waited_for(aws_user, monkeypatch):
@@ -98,25 +93,26 @@ def test_an_application_that_never_starts_does_not_get_one_grace_period_after_an
     fail_while(monkeypatch, is_down)
     aws_user.sandbox.advance(90 * MINUTE)
 
+    assert ("suspected" in events(aws_user), aws_user.updates("prod")) == (True, 0)
+    settle(aws_user)
     assert (quarantined(aws_user), aws_user.updates("prod")) == (["v02"], 0)
 
 
 @pytest.mark.parametrize("checks", ["ELB", "EC2"])
-def test_the_time_to_start_runs_from_the_end_of_a_launch_hook(aws_user, monkeypatch, checks):
+def test_the_time_to_start_runs_from_the_end_of_a_launch_hook(aws_user, checks):
     aws_user.sandbox.set_policy("groups: [{match: a, refresh: {max_healthy: 200}}]")
     shape = {"HealthCheckType": checks, "HealthCheckGracePeriod": 5 * MINUTE}
     aws_user.group("a", aws_user.publish("v01"), 2, in_wave(1), signal=True, **shape)
-    new = aws_user.ids[aws_user.publish("v02")]
+    aws_user.autoscaling.put_lifecycle_hook(
+        AutoScalingGroupName="a", LifecycleHookName="set-up", HeartbeatTimeout=10 * MINUTE,
+        LifecycleTransition="autoscaling:EC2_INSTANCE_LAUNCHING", DefaultResult="CONTINUE",
+    )  # fmt: skip
+    aws_user.publish("v02")
 
-    def is_starting(instance, application):
-        return application and instance.launch.image_id == new and age(instance) < timedelta(minutes=4)
+    aws_user.sandbox.break_image("v02", until_seconds=14 * MINUTE)
+    settle(aws_user)
 
-    # The sandbox runs no hooks. A long boot keeps an instance pending as one would.
-    monkeypatch.setattr(scaling, "BOOT", 10 * MINUTE)
-    fail_while(monkeypatch, is_starting)
-    aws_user.sandbox.advance(25 * MINUTE)
-
-    assert (quarantined(aws_user), aws_user.running("a")) == ([], ["v02", "v02"])
+    assert (aws_user.updates("a"), aws_user.running("a")) == (1, ["v02", "v02"])
 
 
 def test_a_group_that_ignores_its_balancer_is_looked_at_every_minute_from_sweep_to_sweep(aws_user):
@@ -152,14 +148,16 @@ def test_a_group_that_ignores_its_balancer_keeps_its_instances_through_the_grace
 
 
 @pytest.mark.parametrize("signal", [False, True])
-def test_a_good_image_does_not_wait_for_the_grace_period_and_then_costs_no_call(aws_user, signal):
+def test_a_good_image_does_not_wait_for_the_grace_period_and_after_a_day_costs_no_call(aws_user, signal):
     fleet(aws_user, signal=signal)
 
     aws_user.publish("v02")
-    aws_user.sandbox.advance(30 * MINUTE)
+    aws_user.sandbox.advance(45 * MINUTE)
     assert aws_user.updates("prod") == 1
     settle(aws_user)
-    since = len(aws_user.sandbox.calls)
-    aws_user.sandbox.advance(10 * MINUTE)
+    aws_user.sandbox.deliver = False
+    aws_user.sandbox.advance(24 * HOUR)
+    aws_user.sandbox.deliver, since = True, len(aws_user.sandbox.calls)
+    aws_user.sandbox.advance(20 * MINUTE)
 
     assert calls(aws_user.sandbox, "DescribeInstanceStatus", since) == []

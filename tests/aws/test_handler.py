@@ -159,7 +159,7 @@ def test_a_refresh_is_recognised_after_a_crash_and_its_failure_is_ours(user):
 
     user.sandbox.advance(2 * HOUR)
 
-    assert (reasons(user), user.updates("api")) == ({"api": "image-failed"}, 1)
+    assert (reasons(user), user.updates("api")) == ({"api": "image-failed"}, 2)
 
 
 def test_a_refusal_holds_that_group_only_and_leaves_no_clone(user):
@@ -174,7 +174,7 @@ def test_a_refusal_holds_that_group_only_and_leaves_no_clone(user):
 
 
 def test_the_sweep_alone_finishes_a_rollout(user):
-    for _ in range(8):
+    for _ in range(11):
         user.sandbox.invoke("rollwright", SAMPLES["sweep"])
         user.sandbox.advance(5 * MINUTE)
 

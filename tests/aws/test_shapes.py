@@ -51,6 +51,8 @@ def test_only_the_image_changes_and_the_group_is_not_pointed_at_it_first(user):
         "MinHealthyPercentage": 100,
         "MaxHealthyPercentage": 110,
         "InstanceWarmup": 300,
+        "CheckpointPercentages": [1, 100],
+        "CheckpointDelay": 0,
         "SkipMatching": True,
         "AutoRollback": True,
     }
@@ -90,7 +92,7 @@ def test_a_broken_image_leaves_the_group_and_its_template_as_they_were(user, ali
     settle(user)
 
     assert (user.snapshot("a"), user.versions("a"), user.instance_ids("a")) == before
-    assert [refresh["Status"] for refresh in user.refreshes("a")] == ["RollbackSuccessful"]
+    assert [refresh["Status"] for refresh in user.refreshes("a")] == ["RollbackSuccessful"] * 2
 
 
 @pytest.mark.parametrize("alias", ["$Latest", "$Default"])

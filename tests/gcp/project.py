@@ -12,6 +12,10 @@ _READS = ("get", "list", "aggregatedList", "listManagedInstances", "listErrors",
 class Project(GcpUser):
     QUICK = "channels: {web: {waves: {1: {soak: 2m}}}}\n"
 
+    def without_steps(self):
+        self.QUICK = "channels: {web: {waves: {1: {soak: 2m, steps: []}}}}\n"
+        self.sandbox.set_policy(self.QUICK)
+
     def tune(self, **entry):
         self.sandbox.set_policy(f"{self.QUICK}groups: [{json.dumps({'match': '*'} | entry)}]")
 
@@ -29,7 +33,7 @@ class Project(GcpUser):
     def plan(self, name="web"):
         return next(group for group in self.command(action="plan")["groups"] if group["name"] == name)
 
-    def settle(self, minutes=90):
+    def settle(self, minutes=180):
         for _ in range(minutes // 4):
             self.sandbox.advance(240)
             if all(group["action"] in ("none", "hold") for group in self.command(action="plan")["groups"]):

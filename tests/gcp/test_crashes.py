@@ -188,6 +188,7 @@ def test_a_mishap_at_any_write_changes_nothing_in_the_end(sandbox, monkeypatch, 
 
 @pytest.mark.parametrize("hand", ["template", "restart"])
 def test_settings_go_back_if_someone_changes_the_group_after_a_crash(gcp, monkeypatch, hand):
+    gcp.without_steps()
     wire = Wire(gcp.sandbox)
     wire.install(monkeypatch)
     enrol(gcp, balanced=True)

@@ -2,11 +2,8 @@
 
 import pytest
 
+from tests.fleets import quarantined
 from tests.gcp.project import WEB
-
-
-def quarantined(gcp):
-    return [entry["name"] for entry in gcp.command(action="status")["quarantine"]]
 
 
 @pytest.mark.parametrize(
@@ -35,7 +32,7 @@ def test_a_vm_that_failed_and_was_healed_between_two_readings_counts(gcp):
     gcp.sandbox.advance(200)
     assert gcp.members("web")[0]["instanceHealth"][0]["detailedHealthState"] == "HEALTHY"
 
-    assert gcp.plan()["action"] == "roll-back"
+    assert "It soaks longer, since 1 of" in gcp.plan()["detail"]
 
 
 def test_a_broken_image_is_caught_with_no_health_check(gcp):
@@ -71,7 +68,7 @@ def test_a_group_behind_a_load_balancer_is_the_better_canary(gcp):
 
 @pytest.mark.parametrize("event", ["preemption", "scaling", "recreation"])
 def test_losing_vms_in_the_soak_for_other_reasons_blames_no_image(gcp, event):
-    gcp.sandbox.set_policy("")
+    gcp.sandbox.set_policy("channels: {web: {waves: {1: {steps: []}}}}")
     gcp.enrol()
     gcp.publish("web-2")
     gcp.sandbox.advance(400)
@@ -86,7 +83,7 @@ def test_losing_vms_in_the_soak_for_other_reasons_blames_no_image(gcp, event):
         gcp.change("POST", f"{gcp.paths['web']}/recreateInstances", {"instances": instances})
     gcp.settle()
 
-    assert (set(gcp.running("web")), quarantined(gcp)) == ({"web-2"}, [])
+    assert (set(gcp.running("web")), gcp.updates("web")) == ({"web-2"}, 1)
 
 
 @pytest.mark.parametrize(("supply", "code"), [("quota", "QUOTA_EXCEEDED"), ("capacity", "POOL_EXHAUSTED")])
@@ -135,12 +132,13 @@ def test_an_update_that_stalls_with_no_error_fails_at_its_deadline(gcp):
     gcp.settle()
 
     assert gcp.running("web") == ["web-1"] * 2
-    assert "After 45m, 0 of 1 new instances were healthy" in gcp.plan()["detail"]
+    assert "no progress for 30m, and 0 of 1 new instances were healthy" in gcp.plan()["detail"]
 
 
-def test_a_group_that_is_ill_beforehand_is_held(gcp):
-    gcp.enrol()
-    gcp.sandbox.break_image("web-1")
+def test_a_group_that_is_partly_ill_beforehand_is_held(gcp):
+    gcp.enrol(signal=False)
+    gcp.balance("web")
+    gcp.sandbox.break_image("web-1", application_only=True, share=0.5)
 
     gcp.publish("web-2")
     gcp.sandbox.advance(900)

@@ -68,7 +68,7 @@ def test_every_patch_has_a_fingerprint_and_a_request_id(gcp):
     gcp.settle()
 
     patches = [call["params"] for call in gcp.calls() if call["operation"] == PATCH]
-    assert len(patches) == 4
+    assert len(patches) == 5
     assert all(params["requestId"] and params["body"]["fingerprint"] for params in patches)
 
 

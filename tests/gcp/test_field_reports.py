@@ -40,7 +40,7 @@ def test_a_limit_is_sent_in_one_form_and_the_other_is_cleared(gcp):
 
     gcp.roll()
 
-    surges = [patch["updatePolicy"]["maxSurge"] for patch in gcp.patches()]
+    surges = [patch["updatePolicy"]["maxSurge"] for patch in gcp.patches() if "updatePolicy" in patch]
     assert surges == [{"percent": 50, "fixed": None}, {"fixed": 1, "percent": None}]
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from rollwright.normalize.google import resource_name
+from tests.fleets import quarantined
 from tests.gcp.project import WEB
-from tests.gcp.test_failures import quarantined
 from tests.gcp.test_faults import PATCH, by_function
 
 
@@ -70,7 +70,7 @@ def assert_back(gcp, before):
     assert (gcp.running("web"), gcp.snapshot("web")) == (["web-1"] * 4, before)
     assert gcp.plan()["reason"] in ("image-failed", "rolled-back")
     assert quarantined(gcp) == ["web-2"]
-    assert {notice["kind"] for notice in gcp.notices()} <= {"started", "failed", "rolled-back"}
+    assert {notice["kind"] for notice in gcp.notices()} <= {"started", "suspected", "failed", "rolled-back"}
 
 
 @pytest.mark.parametrize("prepare", UNIFORM + MIXED)
@@ -86,18 +86,19 @@ def test_a_broken_image_costs_no_vm(gcp, prepare):
 
 @pytest.mark.parametrize("prepare", [staged_image, on_a_family])
 @pytest.mark.parametrize("shape", [{"stateful": True}, {"stateful": True, "regional": True}], ids=str)
-def test_a_group_that_cannot_surge_loses_only_its_first_batch(gcp, prepare, shape):
+def test_a_group_that_cannot_surge_loses_only_one_vm(gcp, prepare, shape):
     before, vms = begin(gcp, prepare, **shape)
 
     gcp.sandbox.break_image(gcp.publish("web-2"))
     gcp.settle()
 
     assert_back(gcp, before)
-    assert len(vms - gcp.instance_ids("web")) == (3 if "regional" in shape else 1)
+    assert len(vms - gcp.instance_ids("web")) == 1
 
 
 @pytest.mark.parametrize("prepare", [*UNIFORM, on_a_family, pending_label])
 def test_a_rollback_in_mid_update_keeps_the_old_vms_and_what_capacity_it_can(gcp, prepare):
+    gcp.without_steps()
     before, vms = begin(gcp, prepare)
     gcp.publish("web-2")
     gcp.sandbox.advance(160)
@@ -199,4 +200,5 @@ def test_vms_are_not_recreated_again_when_the_reply_is_lost(gcp):
 
     assert gcp.redelivered()
     assert_back(gcp, before)
-    assert [call["operation"] for call in gcp.calls()].count(apply) == 1
+    # There and back, for each of the two tries.
+    assert [call["operation"] for call in gcp.calls()].count(apply) == 4

@@ -72,7 +72,7 @@ def test_a_users_own_schedule_or_feed_of_images_is_a_trigger(gcp, content, updat
 
 
 def test_each_command_sample_is_carried_out(gcp):
-    gcp.sandbox.set_policy("channels: {web: {waves: {1: {soak: 2m, approval: true}}}}")
+    gcp.sandbox.set_policy("channels: {web: {waves: {1: {soak: 2m, steps: [], approval: true}}}}")
     gcp.enrol("api")
     gcp.publish("web-2")
     steps = [
@@ -131,7 +131,7 @@ def test_own_patches_cause_no_loop_even_if_they_come_back(gcp):
 
     gcp.roll()
 
-    assert len(gcp.patches()) == 2
+    assert len(gcp.patches()) == 3
 
 
 @pytest.mark.parametrize(

@@ -160,6 +160,7 @@ def restart(gcp, action="REPLACE"):
 @pytest.mark.parametrize("kind", ["OPPORTUNISTIC", "PROACTIVE"])
 @pytest.mark.parametrize("action", ["REPLACE", "RESTART"])
 def test_a_restart_on_a_broken_clone_is_still_rolled_back(gcp, kind, action):
+    gcp.without_steps()
     gcp.enrol(size=4, updatePolicy={"type": kind})
     before, vms = gcp.snapshot("web"), gcp.instance_ids("web")
     gcp.sandbox.break_image(gcp.publish("web-2"))
@@ -174,6 +175,7 @@ def test_a_restart_on_a_broken_clone_is_still_rolled_back(gcp, kind, action):
 
 
 def test_a_restart_on_a_good_clone_ends_with_the_groups_own_policy(gcp):
+    gcp.without_steps()
     gcp.enrol(size=4)
     policy = gcp.snapshot("web")["updatePolicy"]
     gcp.publish("web-2")
@@ -226,6 +228,7 @@ def test_someones_slow_update_is_no_hold_while_it_moves(gcp):
 
 @pytest.mark.parametrize("machine", ["e2-medium", "t2a-standard-1"], ids=["sound", "unfit"])
 def test_a_canary_with_the_same_image_blames_no_image(gcp, machine):
+    gcp.without_steps()
     gcp.enrol(size=6)
     policy = gcp.snapshot("web")["updatePolicy"]
     gcp.publish("web-2")

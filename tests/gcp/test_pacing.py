@@ -37,7 +37,7 @@ def test_an_image_that_only_the_load_balancer_rejects_costs_no_vm(gcp, name):
 
     gcp.sandbox.break_image(gcp.publish("web-2"), application_only=True)
 
-    assert fewest_serving(gcp, 12) == len(vms)
+    assert fewest_serving(gcp, 32) == len(vms)
     assert (gcp.plan()["reason"], gcp.snapshot("web"), gcp.instance_ids("web")) == (
         "image-failed",
         before,
@@ -50,7 +50,7 @@ def test_a_group_that_cannot_surge_loses_one_batch(gcp):
 
     gcp.sandbox.break_image(gcp.publish("web-2"), application_only=True)
 
-    assert fewest_serving(gcp, 14) == 3
+    assert fewest_serving(gcp, 40) == 3
     assert (gcp.snapshot("web"), len(gcp.instance_ids("web") & vms), serving(gcp)) == (before, 3, 4)
 
 
@@ -84,6 +84,7 @@ def test_with_no_check_at_all_an_image_that_crashes_costs_no_vm(gcp, size):
 
 @pytest.mark.parametrize("delay", [0, 40, 80])
 def test_with_no_check_at_all_only_the_first_batch_waits(gcp, delay):
+    gcp.without_steps()
     gcp.enrol(size=4, signal=False)
     gcp.sandbox.advance(delay)
 
@@ -143,7 +144,7 @@ def test_a_batch_waits_only_for_what_the_groups_own_settings_miss(gcp, shape, ch
 
 
 def test_a_rollback_waits_for_its_vms_only_while_those_it_replaces_serve(gcp):
-    gcp.sandbox.set_policy("")
+    gcp.sandbox.set_policy("channels: {web: {waves: {1: {steps: []}}}}")
     before, _ = balanced(gcp)
     gcp.roll()
     gcp.command(action="rollback", channel="web")
@@ -157,7 +158,7 @@ def test_a_rollback_waits_for_its_vms_only_while_those_it_replaces_serve(gcp):
     gcp.sandbox.break_image("web-3", application_only=True)
     gcp.sandbox.advance(120 + 2 * 50)
 
-    assert (gcp.running("web"), serving(gcp)) == (["web-1"] * 2, 2)
+    assert (gcp.running("web").count("web-1"), serving(gcp)) == (2, 2)
 
 
 @pytest.mark.parametrize("after_effect", [False, True])

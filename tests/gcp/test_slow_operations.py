@@ -7,7 +7,7 @@ import pytest
 
 from rollwright.gcp import api
 from rollwright.gcp.rollout import operations
-from tests.gcp.test_failures import quarantined
+from tests.fleets import quarantined
 
 
 def changes(gcp):
@@ -15,7 +15,7 @@ def changes(gcp):
     return [operation.partition(".")[2] for operation in made if not operation.endswith(".wait")]
 
 
-@pytest.mark.parametrize(("signal", "patches"), [(True, 2), (False, 3)], ids=["checked", "bare"])
+@pytest.mark.parametrize(("signal", "patches"), [(True, 3), (False, 4)], ids=["checked", "bare"])
 def test_slow_operations_are_no_error_and_no_change_is_sent_twice(gcp, signal, patches):
     gcp.enrol(size=6, signal=signal)
     policy = gcp.snapshot("web")["updatePolicy"]

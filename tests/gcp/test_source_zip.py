@@ -68,7 +68,7 @@ def test_the_zip_rolls_a_group_by_the_policy_in_it(gcp, source):
     gcp.publish("web-2")
 
     with serving(gcp.sandbox, source, "rollout") as post:
-        for name in ("pubsub-image-created", *["pubsub-tick"] * 3):
+        for name in ("pubsub-image-created", *["pubsub-tick"] * 6):
             event = (ROOT / f"events/gcp/{name}.json").read_text()
             assert post(event, "application/cloudevents+json").status_code == 200
             gcp.sandbox.advance(120)

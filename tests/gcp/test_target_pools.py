@@ -1,6 +1,6 @@
 """A target pool's health check counts as a backend service's does."""
 
-from tests.gcp.test_failures import quarantined
+from tests.fleets import quarantined
 
 
 def asked(gcp, since=0):
@@ -53,4 +53,5 @@ def test_a_large_group_is_read_only_until_the_verdict_is_plain(gcp):
     gcp.sandbox.advance(300)
 
     since = len(gcp.sandbox.calls)
-    assert (gcp.plan()["reason"], asked(gcp, since).count("targetPools.getHealth")) == ("unhealthy", 31)
+    # Nothing that was asked about serves, so the group has nothing to lose.
+    assert (gcp.plan()["action"], asked(gcp, since).count("targetPools.getHealth")) == ("roll", 32)

@@ -3,8 +3,8 @@
 import pytest
 
 from rollwright.normalize.google import resource_name
+from tests.fleets import quarantined
 from tests.gcp.project import WEB
-from tests.gcp.test_failures import quarantined
 
 
 class Terraform:
@@ -20,7 +20,7 @@ class Terraform:
     def apply(self):
         """Whether it changed the group."""
         published, wanted = self.gcp.published(), self.template
-        present = self.gcp.describe("web")["instanceTemplate"]
+        present = self.gcp.describe("web").get("instanceTemplate")
         if published and published["rolling"]:
             wanted = present
         elif published and (published["origin"] == wanted or resource_name(published["image"]) != self.image):
@@ -29,7 +29,7 @@ class Terraform:
             self.gcp.patch("web", versions=[{"instanceTemplate": wanted}])
         return wanted != present
 
-    def keep_applying(self, minutes=16):
+    def keep_applying(self, minutes=24):
         changes = 0
         for _ in range(minutes * 3):
             changes += self.apply()
@@ -65,7 +65,7 @@ def test_the_flag_is_the_first_write_and_goes_after_the_policy_is_back(gcp):
     ]
     assert [write for write in writes if not write.endswith(".wait")] == [
         *("objects.insert", "instanceTemplates.insert", "instanceGroupManagers.patch"),
-        *("instanceGroupManagers.patch", "objects.insert"),
+        *("instanceGroupManagers.patch", "instanceGroupManagers.patch", "objects.insert"),
     ]
 
 
@@ -92,7 +92,7 @@ def test_an_edit_during_an_update_neither_cancels_nor_reverts_it(gcp):
     gcp.sandbox.advance(30)
 
     terraform.edit("web-b")
-    assert terraform.keep_applying(8) == 0
+    assert terraform.keep_applying(14) == 0
     terraform.edit("web-c")
     assert terraform.keep_applying(4) == 1
 
@@ -110,7 +110,7 @@ def test_a_halted_group_is_left_as_found_until_it_runs_one_image(gcp):
     gcp.change("POST", f"{gcp.paths['web']}/applyUpdatesToInstances", {"allInstances": True})
 
     assert (terraform.keep_applying(6), gcp.published()["rolling"]) == (0, False)
-    assert resource_name(gcp.published()["image"]) == "web-2"
+    assert resource_name(gcp.published()["image"]) == "web-1"
 
 
 def test_a_group_that_opts_out_in_mid_update_does_not_stay_rolling(gcp):

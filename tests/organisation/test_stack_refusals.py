@@ -229,7 +229,7 @@ def change(name, *details, **more):
     ],
 )
 def test_change_set_that_goes_beyond_the_images_path_is_refused(listed, words):
-    route = Route({"StackName": "app"}, "Image", "ami-1", "Group", {"Template"})
+    route = Route({"StackName": "app"}, "Image", "ami-1", "Group", {"Template"}, False)
     # CloudFormation lists a parameter's effect twice, and calls a new version a possible replacement.
     sound = [
         change("Template", ("LaunchTemplateData", "Image"), ("LaunchTemplateData", None)),

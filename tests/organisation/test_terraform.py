@@ -78,7 +78,7 @@ def test_applies_at_every_moment_of_a_rollout_change_nothing(user, name):
     terraform = Terraform(user, name).create()
     user.publish("v02")
 
-    assert terraform.keep_applying(25) == 0
+    assert terraform.keep_applying(30) == 0
 
     assert (images(user, name), user.updates(name)) == ({"v02"}, 1)
     assert terraform.published() == {
@@ -163,7 +163,7 @@ def test_each_group_is_published_only_in_its_own_turn(user):
     user.group("canary", "v01", tags=WEB)
 
     user.publish("v02")
-    user.sandbox.advance(20 * MINUTE)
+    user.sandbox.advance(35 * MINUTE)
 
     assert Terraform(user, "canary").published()["image"] == user.ids["v02"]
     assert terraform.published()["image"] == user.ids["v01"]

@@ -6,7 +6,7 @@ from pathlib import Path
 from rollwright.aws import rollout
 from rollwright.sandbox.aws.region import ACCOUNT, REGION
 from rollwright.sandbox.demo.aws_user import AwsUser
-from tests.fleets import HOUR, MINUTE, WEB
+from tests.fleets import HOUR, MINUTE, WEB, set_alarm
 from tests.organisation import stacks
 from tests.organisation.accounts import STAGING, forward_events
 from tests.permissions.policies import EVERY_OPTION, actions, roles, statements
@@ -40,7 +40,7 @@ PUBLIC = "/aws/service/linux/image"
 POLICY = f"""
 max_parallel: 20
 accounts: [{{id: "{STAGING}"}}]
-groups: [{{match: default, refresh: {{alarms: [errors]}}}}]
+groups: [{{match: default, refresh: {{alarms: [errors]}}}}, {{match: stalled, refresh: {{alarms: [quiet]}}}}]
 channels:
   web: {{aws: {{owners: ["{STAGING}"]}}}}
   good: {{aws: {{owners: ["{STAGING}"], parameter: [/golden, {PUBLIC}]}}}}
@@ -76,11 +76,9 @@ def build(user):
 
 def create_groups(user):
     """Each shape that needs a call of its own."""
-    user.client("cloudwatch").put_metric_alarm(
-        AlarmName="errors", MetricName="Errors", Namespace="App", Statistic="Sum", Period=60,
-        EvaluationPeriods=1, Threshold=1, ComparisonOperator="GreaterThanThreshold",
-    )  # fmt: skip
-    user.client("cloudwatch").set_alarm_state(AlarmName="errors", StateValue="OK", StateReason="Calm")
+    for name in ("errors", "quiet"):
+        set_alarm(user, name, "OK")
+    user.group("stalled", "v01", tags=channel("stalled"))
     user.group("default", "v01", tags=channel("good"), signal=True, version="$Default")
     user.autoscaling.put_warm_pool(AutoScalingGroupName="default", MinSize=1, MaxGroupPreparedCapacity=3)
     user.client("elb").create_load_balancer(
@@ -105,7 +103,10 @@ def create_groups(user):
 
 def exercise(sandbox):
     user = AwsUser(sandbox, REGION, STAGING)
-    owned = (f'  {name}: {{aws: {{owners: ["{STAGING}"]}}}}\n' for name in ("rolled", "rolling", "scaled"))
+    owned = (
+        f'  {name}: {{aws: {{owners: ["{STAGING}"]}}}}\n'
+        for name in ("rolled", "rolling", "scaled", "stalled")
+    )
     sandbox.set_policy(POLICY + "".join(owned))
     forward_events(sandbox, REGION, STAGING)
     set_parameters(user, user.publish("v01"))
@@ -118,7 +119,9 @@ def exercise(sandbox):
     for name in ("web", "rolled", "rolling"):
         sandbox.break_image(user.ids[user.publish(f"bad-{name}", name)])
     user.publish("fine", "scaled")
+    user.publish("unproven", "stalled")
     user.command(action="sync")
+    set_alarm(user, "quiet", "INSUFFICIENT_DATA")
     user.resize("scaled", 4)
     sandbox.advance(HOUR + 10 * MINUTE)
 

@@ -29,7 +29,7 @@ def test_a_broken_image_touches_one_group_of_thirty_which_ends_as_it_began(user,
     assert THIRTY[canary] == (1, 1)
     assert (user.snapshot(canary), user.running(canary)) == (before.pop(canary)[0], ["v01"])
     assert {name: (user.snapshot(name), user.instance_ids(name)) for name in before} == before
-    assert kinds(user) == ["started", "failed"]
+    assert kinds(user) == ["started", "suspected", "failed"]
 
 
 def test_a_good_image_follows_a_broken_one_with_no_command(user):
@@ -41,7 +41,7 @@ def test_a_good_image_follows_a_broken_one_with_no_command(user):
     settle(user)
 
     assert (images(user, *names), set(reasons(user).values())) == ({"v03"}, {"up-to-date"})
-    assert kinds(user) == ["started", "failed", "started", "finished"]
+    assert kinds(user) == ["started", "suspected", "failed", "started", "finished"]
 
 
 @pytest.fixture

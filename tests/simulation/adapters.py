@@ -92,7 +92,7 @@ class _Adapter:
         going_back = operation.kind is Kind.ROLL_BACK
         if any(b.deleted and (going_back or b not in pool.builds) for b in self._builds(operation)):
             return Blocker(Reason.NO_WAY_BACK, "The image is gone.")
-        return Prepared(pack({"after": len(pool.updates)}))
+        return Prepared(pack({"after": len(pool.updates)}), steps=operation.steps.fitted(len(pool.vms), 1))
 
     def status(self, read):
         operation, token = read.operation, unpack(read.operation.token, dict)
@@ -106,10 +106,17 @@ class _Adapter:
             self._world.builds[i.id] for i in operation.images.values() if i not in operation.before.values()
         }
         self._oracle.reported(self._call, pool, update, brought if judged else set())
-        new = self._health([vm for vm in pool.vms if vm.born >= update.started], thorough=True)
-        state = UpdateState.RUNNING if update.active else UpdateState.ENDED
-        facts = self._facts(pool, update, new)
-        return UpdateStatus(state, self._group(pool), pack(token | {"started": number}), **facts)
+        new, old = (
+            self._health([vm for vm in pool.vms if (vm.born >= update.started) is is_new], thorough=True)
+            for is_new in (True, False)
+        )
+        facts = {
+            "state": UpdateState.RUNNING if update.active else UpdateState.ENDED,
+            "old_instances": old.instances,
+        }
+        facts |= {"step_reached": update.reached and moment(update.reached)} | self._facts(pool, update, new)
+        token |= {"started": number, "steps_left": len(update.steps)}
+        return UpdateStatus(group=self._group(pool), token=pack(token), **facts)
 
     @contextmanager
     def writing(self, records, before_call):
@@ -127,8 +134,9 @@ class _Adapter:
     def _begin(self, key, operation, **options):
         pool = self._present(key)
         builds = self._builds(operation) if operation.kind.changes_image else pool.builds
-        self._oracle.starting(self._call, pool, operation.kind, builds)
-        self._world.begin(pool.name, builds, ours=True, **options)
+        self._oracle.starting(self._call, pool, operation.kind, builds, operation.steps.sizes)
+        steps, time = operation.steps.sizes, int(operation.steps.time.total_seconds())
+        self._world.begin(pool.name, builds, ours=True, steps=steps, step_time=time, **options)
         return pack(unpack(operation.token, dict) | {"started": len(pool.updates)})
 
     def _builds(self, operation):
@@ -168,12 +176,13 @@ class _Adapter:
         now = self._world.now
         instances = (
             InstanceHealth(
-                str(number),
+                f"{vm.number}-{vm.born}",
                 self._state(vm),
                 moment(vm.born),
                 (_FAILING,) * (vm.is_ill(now) if thorough else vm.looks_ill(now)),
+                release=vm.build.name,
             )
-            for number, vm in enumerate(vms)
+            for vm in vms
         )
         return GroupHealth(self.now(), tuple(instances))
 
@@ -278,7 +287,17 @@ class LikeGoogle(_Adapter):
             self._unchanged(key)
             return self._begin(key, operation, in_place=operation.kind is Kind.RETAG)
 
-        return self._call("write start", patch)
+        def end_step():
+            pool = self._unchanged(key)
+            if pool.update and pool.update.reached and len(pool.update.steps) == token["steps_left"]:
+                self._oracle.ending_step(self._call, pool)
+                self._world.end_step(pool.name, self._world.now)
+            return operation.token
+
+        token = unpack(operation.token, dict)
+        return (
+            self._call("write step", end_step) if "steps_left" in token else self._call("write start", patch)
+        )
 
     def clean_up(self, key, busy, pin):
         def give_back():
@@ -308,10 +327,13 @@ class LikeGoogle(_Adapter):
         if not update.active:
             return {}
         shortage = Problem(Cause.SHORTAGE, "There is no capacity.", moment(update.started))
+        # The time that a step was held for does not count.
+        began = max(update.started, update.resumed)
         return {
+            "state": UpdateState.AT_STEP if update.reached else UpdateState.RUNNING,
             "problems": () if pool.capacity else (shortage,),
             "new_instances": None if update.in_place else new,
-            "schedule": Schedule(moment(update.started), len(pool.vms), timedelta(minutes=5)),
+            "schedule": Schedule(moment(began), len(pool.vms), timedelta(minutes=5)),
         }
 
     def _particulars(self, pool):

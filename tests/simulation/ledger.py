@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rollwright.events import Hint
 from rollwright.model.operations import Kind
+from tests.simulation.calls import STALEST
 from tests.simulation.world import BOOT
 
 NEVER = -(10**9)
@@ -62,12 +63,18 @@ class Ledger:
         """By group: when someone else last changed it."""
         self.examined_at, self.shown_ill = defaultdict(lambda: NEVER), defaultdict(set)
         """By group: when its health was last read closely, and the images that its failed instances had."""
+        self.ill_vms, self.tries = defaultdict(set), defaultdict(set)
+        """By image: its instances that were shown ill. By group and image: when each failed try began."""
+        self.may_try_again, self.judged_bad = defaultdict(lambda: NEVER), set()
+        """By group: when it was last undone with no verdict. Images that a person or a second try stopped."""
+        self.suspected = {}
+        """By image, as Rollwright has announced: the group that makes its second try."""
         self.may_go_back, self.must_go_back = defaultdict(set), defaultdict(set)
         self.failed = defaultdict(set)
         self.known = {}
         """Each group as the latest faultless sweep found it."""
         self.unsent, self._tags, self._heard = set(), {}, set()
-        self._failures, self._soaked = defaultdict(set), set()
+        self._failures = defaultdict(set)
         self._learnt, self._commands, self._told, self._causes = defaultdict(list), Counter(), {}, 0
 
     def log(self, text):
@@ -89,10 +96,14 @@ class Ledger:
 
     def states(self, calls, name):
         """The group at each moment that the pass may have seen."""
+        return self.since(name, calls.surveyed - calls.faults.lag)
+
+    def since(self, name, time):
+        """The group at each moment from then on."""
         states = []
         for at, each in reversed(self.world.past[name]):
             states.append(each)
-            if at < calls.surveyed - calls.faults.lag:
+            if at < time:
                 break
         return states
 
@@ -106,15 +117,12 @@ class Ledger:
             self.examined_at[name] = now
         if ill:
             self.may_go_back[name] |= pool.carried
-            self.shown_ill[name].update(vm.build for vm in ill)
-            # During a soak one of these few instances is too many. After it, it takes most of them.
-            soaking = needed and (name, began) not in self._soaked
-            enough = soaking or 2 * len(ill) > len(pool.vms)
-            if began is not None and since == began and enough:
+            self._note_ill(name, ill)
+            # One failure in a soak may be chance. If most instances fail, the image is at least suspect.
+            is_soak = began is not None and since == began and (wave, *builds) not in self.promoted
+            if is_soak and thorough and 2 * len(ill) > len(pool.vms) and not self._others_fail(pool):
                 self._learnt[calls].append((listed, {vm.build for vm in ill} & builds, "image"))
         elif any(now - vm.born >= BOOT for vm in pool.vms):
-            if began is not None and now - began >= needed:
-                self._soaked.add((name, began))
             for build in {vm.build for vm in pool.vms}:
                 if now - self.running_since.setdefault((name, build), calls.surveyed) >= needed:
                     self.proven.add((wave or 1, build))
@@ -129,6 +137,7 @@ class Ledger:
         if update.cause == "image":
             ill.update(build for build in update.builds if build.ill_after is not None)
         self.shown_ill[pool.name] |= ill
+        self._note_ill(pool.name, [vm for vm in pool.vms if vm.is_ill(now)])
         if update.cause == "person" or (overtaken and pool.builds != update.builds):
             blame = "person"
         elif update.cause == "image" or (ill and update.status == "running" and not update.in_place):
@@ -136,9 +145,17 @@ class Ledger:
         else:
             stuck = trying and not pool.capacity
             blame = "group" if update.cause or stuck else ""
+        if update.status == "running" and brought & self.stopped.keys():
+            self.may_go_back[pool.name] |= brought
         if blame or ill or trying or not pool.capacity:
             self.may_go_back[pool.name] |= pool.carried
-        if blame and brought:
+        was_ill = any(
+            vm.is_ill(now)
+            for state in self.since(pool.name, update.started - STALEST - 180)
+            for vm in state.vms
+            if vm.born < update.started
+        )
+        if blame and brought and not (blame == "image" and was_ill):
             self._learnt[calls].append((pool, brought, blame))
 
     def stored(self, calls, work, control):
@@ -177,6 +194,10 @@ class Ledger:
         if view and not calls.struck.total() and not (view.snapshot.skipped or view.snapshot.unreachable):
             self.known = calls.seen
 
+    def forget_tries(self, name):
+        for key in [key for key in self.tries if key[0] == name]:
+            del self.tries[key]
+
     def pinned_to(self, name, channel, build, since):
         """The subject of a pin on this image that stood at some time since then."""
         for subject in (name, channel):
@@ -184,6 +205,19 @@ class Ledger:
             if (pin and pin[0] is build) or self.was_pinned.get((subject, build), NEVER) >= since:
                 return subject
         return None
+
+    def _note_ill(self, name, vms):
+        for vm in vms:
+            self.shown_ill[name].add(vm.build)
+            self.ill_vms[vm.build].add((name, vm.number, vm.born))
+
+    def _others_fail(self, pool):
+        """If they do, or did just now, Rollwright may take it for an outage."""
+        now = self.world.now
+        others = (
+            each for name in self.world.past if name != pool.name for each in self.since(name, now - 1800)
+        )
+        return any(vm.is_ill(now) for each in others if each for vm in each.vms)
 
     def _note_failure(self, pool, builds, blame):
         self.log(f"  {pool.name} failed on {builds}: {blame}")
@@ -193,7 +227,11 @@ class Ledger:
             self.must_go_back[pool.name] |= builds
         for build in builds:
             self.failed[build].add(pool.name)
-            if blame == "person" or (blame == "image" and not self._is_tolerated(pool, build)):
+            tries = self.tries[pool.name, build]
+            tries.update([self.started[pool.name].time] * (blame == "image"))
+            if blame == "person" or (
+                blame == "image" and len(tries) > 1 and not self._is_tolerated(pool, build)
+            ):
                 self.stopped.setdefault(build, self.world.now)
 
     def _is_tolerated(self, pool, build):
@@ -237,6 +275,7 @@ class Ledger:
                     set, {k: v for k, v in self._failures.items() if k[1] is not build}
                 )
             for name in members if event else ():
+                self.forget_tries(name)
                 self.must_go_back[name].intersection_update(self.stopped)
         else:
             for key, (build, _) in list(self.pins.items()):

@@ -8,8 +8,9 @@ from rollwright.model.operations import Kind
 from tests.simulation.calls import STALEST
 from tests.simulation.ledger import Start, place
 from tests.simulation.reports import ReportJudge
-from tests.simulation.world import moment
+from tests.simulation.world import BOOT, NEVER, moment
 
+_DAY = 86400
 _NO_START = Start(None, (), set(), 0, 0)
 
 
@@ -22,12 +23,12 @@ class Oracle(ReportJudge):
         """The groups whose instances can have no tags that Rollwright had no chance to see."""
         self._begun = set()
 
-    def touching(self, calls, pool):
+    def touching(self, calls, pool, *, going_back=False):
         states = self.states(calls, pool.name)
         self.log(f"  changing {pool.name}")
         self.demand(any(each.enrolment for each in states), "opt-in", f"{pool.name} is not enrolled")
         tagged = all("rollwright-paused" in each.enrolment or not place(each)[1] for each in states)
-        self.demand(not tagged, "pause", f"the tags of {pool.name} hold it")
+        self.demand(not tagged or going_back, "pause", f"the tags of {pool.name} hold it")
 
     def cleaning_up(self, calls, pool):
         self.demand(pool.lent, "opt-in", f"{pool.name} has nothing to get back")
@@ -37,8 +38,17 @@ class Oracle(ReportJudge):
         unseen = pool.update.started >= calls.surveyed - STALEST
         self.demand(pool.update.ours or unseen, "foreign update", f"that of {pool.name} was stopped")
 
-    def starting(self, calls, pool, kind, builds):
-        self.touching(calls, pool)
+    def ending_step(self, calls, pool):
+        update = pool.update
+        self.demand(
+            self.world.now - update.reached >= update.step_time, "steps", f"{pool.name} cut a step short"
+        )
+        stopped = [build for build in update.builds if self.stopped.get(build, NEVER) < calls.committed]
+        brought = [build for build in stopped if build in self.started[pool.name].in_turn]
+        self.demand(not brought, "a bad image stops", f"{brought} went a step further in {pool.name}")
+
+    def starting(self, calls, pool, kind, builds, steps=()):
+        self.touching(calls, pool, going_back=kind is Kind.ROLL_BACK)
         self.log(f"  {kind} of {pool.name}: {pool.builds} to {builds}")
         self.tally["updates"] += 1
         self.something_happened()
@@ -61,15 +71,46 @@ class Oracle(ReportJudge):
                     self._judge_image(calls, seen, states, build)
                     if self.pinned_to(pool.name, None, build, calls.committed) is None:
                         in_turn.add(build)
+                        self._judge_steps(pool, seen, build, steps)
+                        self._judge_doubt(pool, build)
         if kind is not Kind.RETAG:
             self.started[pool.name] = Start(kind, builds, in_turn, self.world.now, calls.surveyed - STALEST)
             self.soaks.pop(pool.name, None)
             for build in pool.carried:
                 self.running_since.pop((pool.name, build), None)
 
+    def _judge_steps(self, pool, seen, build, steps):
+        """An image that nothing has proven in the wave goes to one instance first."""
+        passed = self.proven | self.waived | self.promoted
+        is_canary = (place(seen)[1], build) not in passed and _has_instances_for(seen, build)
+        if is_canary and len(seen.vms) > 1 and pool.vms == seen.vms and not self.edited[pool.name]:
+            self.demand(steps[:1] == (1,), "steps", f"{build} reached all of {pool.name} at once")
+
+    def _judge_doubt(self, pool, build):
+        """While one group goes back from an image or tries it again, no other starts on it."""
+        other = self.world.pools.get(self.suspected.get(build))
+        if other and other is not pool and other.update and other.update.ours and other.capacity:
+            commanded = self.released[other.name] > 0 or self.edited[other.name] or self.waived
+            is_about_it = (
+                build in other.carried | set(other.update.builds) and other.update.status == "running"
+            )
+            self.demand(commanded or not is_about_it, "a second try", f"{build} reached {pool.name} in doubt")
+
     def _judge_health(self, calls, pool, states):
-        """A group that is ill beforehand would get the image blamed. A bad image or a pin excuses it."""
-        ill = all(any(vm.is_ill(calls.surveyed) for vm in state.vms) for state in states)
+        """A partly ill group waits for up to a day, unless it has a bad image or a pin."""
+
+        def is_partly_ill(state, time):
+            return (
+                0 < sum(vm.is_ill(time) for vm in state.vms) < sum(time - vm.born >= BOOT for vm in state.vms)
+            )
+
+        ill = all(is_partly_ill(state, time) for state in states for time in (calls.surveyed, self.world.now))
+        ill = ill and not any(
+            vm.is_ill(self.world.now - _DAY)
+            for _, each in self.world.past[pool.name]
+            if each
+            for vm in each.vms
+        )
         pinned = any(subject == pool.name for subject, _ in (*self.pins, *self.was_pinned))
         excused = pinned or any(state.carried & self.ever_quarantined for state in states)
         self.demand(not ill or excused, "well beforehand", f"{pool.name} was ill already")
@@ -107,7 +148,7 @@ class Oracle(ReportJudge):
         needed = needed or any(needs(s) for s in states if s.update and not s.update.ours)
         self.demand(needed, "no needless replacement", f"{name} lacks nothing")
         repeated = (last_kind, last_builds) == (kind, builds)
-        cause = max(self.edited[name], self.released[name]) >= looked
+        cause = max(self.edited[name], self.released[name], self.may_try_again[name]) >= looked
         self.demand(not repeated or cause, "one roll per change", f"{name} had this {kind} already")
 
     def _judge_rollback(self, pool, states, builds):

@@ -12,7 +12,24 @@ class ReportJudge(Ledger):
             self._judge_finish(calls, name, builds, seconds_of(event.time))
         elif event.event == "failed" and builds:
             self._judge_blame(name, builds, event.blame)
+            if event.blame == "image":
+                self._judge_condemnation(name, builds)
+        elif event.event == "suspected":
+            self._judge_blame(name, builds, "image")
+            for build in builds:
+                self.suspected.setdefault(build, name)
+            self.may_try_again[name] = self.world.now
+        elif event.event == "inconclusive":
+            shown = any(build not in builds for each in self.shown_ill.values() for build in each)
+            self.demand(shown, "blame needs evidence", f"no old instance failed beside those of {name}")
+            self.suspected = {build: each for build, each in self.suspected.items() if each != name}
+            self.may_try_again[name] = self.world.now
+            self.forget_tries(name)
+        elif event.event == "cleared":
+            self.suspected = {build: each for build, each in self.suspected.items() if build not in builds}
         elif event.event == "quarantined" and builds:
+            self.judged_bad |= builds if self.stopped.keys() & builds else set()
+            self.suspected = {build: each for build, each in self.suspected.items() if build not in builds}
             self.quarantined |= builds
             self.ever_quarantined |= builds
         elif event.event == "promoted":
@@ -41,12 +58,31 @@ class ReportJudge(Ledger):
             mixed = len(self.world.past[name][0][1].builds) > 1
             evidence = self.shown_ill[name] if mixed else self.shown_ill[name] & builds
             self.demand(evidence, "blame needs evidence", f"no instance of {name} failed on {builds}")
+        elif blame == "elsewhere":
+            self.demand(
+                builds & self.ever_quarantined, "blame needs evidence", f"{name} was stopped for nothing"
+            )
+            self.may_go_back[name] |= builds
         elif blame == "person":
             past = (each for _, each in self.world.past[name] if each)
             stopped = any(u.cause == "person" or not u.ours for each in past for u in each.updates)
             self.demand(stopped, "blame needs evidence", f"nobody stopped an update of {name}")
         if blame != "group":
             self.blamed |= builds
+
+    def _judge_condemnation(self, name, builds):
+        """One failed instance is not enough, unless the group has no sound image to go back to."""
+        past = {build for _, each in self.world.past[name] if each for build in each.carried} - builds
+        no_way_back = not past or any(build.deleted or build in self.ever_quarantined for build in past)
+        failed = sum(len(self.ill_vms[build]) for build in builds)
+        is_known = (
+            builds & self.judged_bad or self.edited[name] or len(self.world.past[name][0][1].builds) > 1
+        )
+        self.demand(
+            failed > 1 or no_way_back or is_known,
+            "a second try",
+            f"one instance of {name} condemned {builds}",
+        )
 
     def _judge_promotion(self, calls, channel, wave, build):
         self.promoted.add((wave, build))

@@ -57,7 +57,7 @@ def judge_unaided(simulation):
     view, world, oracle = settle(simulation), simulation.world, simulation.oracle
     for name, pool in world.pools.items():
         bad = pool.carried & oracle.must_go_back[name]
-        if bad and place(pool)[0] and _is_free(oracle, pool) and not oracle.edited[name]:
+        if bad and place(pool)[0] and _was_always_able(oracle, pool) and not oracle.edited[name]:
             past = {build for _, each in world.past[name] for build in each.builds} - bad
             stuck = any(b.deleted or b.ill_after is not None or b in oracle.stopped for b in past)
             oracle.demand(stuck, "goes back", f"{name} is still on {bad}")
@@ -129,8 +129,11 @@ def _judge_instances(oracle, pool):
 def _is_free(oracle, pool):
     subjects = {"", pool.name, place(pool)[0]}
     tagged = "rollwright-paused" in pool.enrolment or not place(pool)[1]
-    always_able = all(each.capacity for _, each in oracle.world.past[pool.name])
-    return always_able and not tagged and not subjects & oracle.paused.keys()
+    return _was_always_able(oracle, pool) and not tagged and not subjects & oracle.paused.keys()
+
+
+def _was_always_able(oracle, pool):
+    return all(each.capacity for _, each in oracle.world.past[pool.name])
 
 
 def _is_untroubled(oracle, pool, build):

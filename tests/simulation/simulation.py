@@ -21,7 +21,8 @@ from tests.simulation.calls import NO_FAULTS, CalledStore, Calls, Crash
 from tests.simulation.promises import Oracle
 from tests.simulation.world import World
 
-SWEEP = Hint()
+SWEEP = Hint(sweep=1200)
+"""As if sweeps were so far apart that each reads every group which is being watched."""
 
 
 class Invocation:

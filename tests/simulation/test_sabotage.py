@@ -5,10 +5,13 @@ from msgspec.structs import replace
 
 from rollwright.engine import lease
 from rollwright.model.control import Lease
+from rollwright.model.operations import Blame
 from rollwright.model.phases import IDLE, Active
+from rollwright.model.steps import NO_STEPS
 from rollwright.model.updates import Cause
-from rollwright.planner import blame, failures, gates, updating, waves
+from rollwright.planner import admission, blame, failures, gates, pauses, second_tries, updating, waves
 from rollwright.planner.closing import Conclusion
+from rollwright.planner.triggers import image
 from rollwright.state.control import StoredState
 from tests.fleets import HOUR, MINUTE
 from tests.simulation.histories import failure_of
@@ -52,7 +55,7 @@ def promoting_after_the_canary(monkeypatch):
 
 
 def trusting_the_api(monkeypatch):
-    monkeypatch.setattr(updating, "_result", lambda *_: Conclusion.DONE)
+    monkeypatch.setattr(updating, "result_of", lambda *_: Conclusion.DONE)
 
 
 def without_the_last_look(monkeypatch):
@@ -74,7 +77,32 @@ def without_the_health_check_before_a_start(monkeypatch):
 
 
 def blaming_the_image_for_any_failure(monkeypatch):
-    monkeypatch.setattr(blame, "_AGAINST_THE_IMAGE", tuple(Cause))
+    monkeypatch.setattr(blame, "_AGAINST_THE_IMAGE", dict.fromkeys(Cause, Blame.IMAGE))
+
+
+def without_steps(monkeypatch):
+    monkeypatch.setattr(image, "steps_for", lambda *_, **__: NO_STEPS)
+
+
+def without_a_second_try(monkeypatch):
+    monkeypatch.setattr(failures, "has_a_way_back", lambda *_: False)
+
+
+def trying_again_for_ever(monkeypatch):
+    monkeypatch.setattr(image, "first_try", lambda *_: None)
+
+
+def starting_others_beside_a_second_try(monkeypatch):
+    monkeypatch.setattr(second_tries, "trying_again", lambda *_: None)
+
+
+def pausing_the_way_back(monkeypatch):
+    propose = admission.propose_rollback
+    monkeypatch.setattr(
+        admission,
+        "propose_rollback",
+        lambda view, group: (group.must_leave and pauses.pause_on(view, group)) or propose(view, group),
+    )
 
 
 def emptying_a_group_for_anothers_lack_of_capacity(monkeypatch):
@@ -100,6 +128,11 @@ def emptying_a_group_for_anothers_lack_of_capacity(monkeypatch):
         (without_a_limit_on_failures, {"a bad image stops"}),
         (without_the_health_check_before_a_start, {"well beforehand"}),
         (blaming_the_image_for_any_failure, {"blame needs evidence"}),
+        (without_steps, {"steps"}),
+        (without_a_second_try, {"a second try"}),
+        (trying_again_for_ever, {"a bad image stops"}),
+        (starting_others_beside_a_second_try, {"a second try"}),
+        (pausing_the_way_back, {"goes back"}),
     ],
 )
 def test_the_random_histories_notice_a_safeguard_that_is_taken_away(sabotage, promises, monkeypatch):

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 BOOT, PACE, GIVES_UP = 30, 60, 1800
 """Seconds: until an instance is judged, between replacements, and until AWS ends a refresh that is stuck."""
+NEVER = 10**9
 _EPOCH = datetime(2027, 3, 1, tzinfo=UTC)
 
 
@@ -44,6 +45,8 @@ class Vm(NamedTuple):
     tags: dict
     born: int
     group: str
+    number: int = 0
+    """With `born`, it tells the group's instances apart."""
 
     def is_ill(self, now):
         build = self.build
@@ -67,6 +70,12 @@ class Update(Struct, frozen=True):
     status: str = "running"
     """Then done, failed or stopped. On AWS it may pass through reverting."""
     cause: str = ""
+    steps: tuple = ()
+    """Those still to come: how many instances have the new images by the end of each."""
+    step_time: int = 0
+    reached: int | None = None
+    """When the present step was reached. AWS goes on by itself after `step_time`, and Google never does."""
+    resumed: int = 0
 
     @property
     def active(self):
@@ -147,7 +156,7 @@ class World:
     def group(self, name, image, size=2, tags=None, signal=True, scope="east"):
         """A group of two architectures names its images as "one other"."""
         builds = tuple(self.builds[each] for each in image.split())
-        vms = tuple(Vm(builds[n % len(builds)], 0, {}, self.now - BOOT, name) for n in range(size))
+        vms = tuple(Vm(builds[n % len(builds)], 0, {}, self.now - BOOT, name, n) for n in range(size))
         self.pools[name], self.past[name] = Pool(name, scope, dict(tags or {}), {}, builds, vms=vms), []
         self.change(name)
 
@@ -158,7 +167,7 @@ class World:
     def resize(self, name, size):
         pool = self.pools[name]
         builds = pool.update.builds if pool.update and pool.update.status == "running" else pool.builds
-        new = (Vm(builds[n % len(builds)], pool.launch, pool.tags, self.now, name) for n in range(size))
+        new = (Vm(builds[n % len(builds)], pool.launch, pool.tags, self.now, name, n) for n in range(size))
         self.change(name, vms=(pool.vms + tuple(new)[len(pool.vms) :])[:size])
 
     def set_tags(self, name, tags):
@@ -196,7 +205,11 @@ class World:
             self.change(name, builds=builds, lent=ours)
 
     def halt(self, name, cause, *, revert=False):
-        self.mark(name, status="reverting" if revert else "stopped", cause=cause)
+        due = min(self.pools[name].update.due, self.now + PACE)
+        self.mark(name, status="reverting" if revert else "stopped", cause=cause, due=due)
+
+    def end_step(self, name, at):
+        return self.mark(name, at, steps=self.pools[name].update.steps[1:], reached=None, resumed=at, due=at)
 
     def mark(self, name, at=None, **fields):
         pool = self.pools[name]
@@ -226,10 +239,18 @@ class World:
                 return self.mark(name, at, due=max(at + 5 * PACE, self.now - GIVES_UP))
             status = "reverting" if update.reverts else "failed"
             return self.mark(name, at, status=status, cause="image" if ill else "group")
+        if not reverting and outdated and update.steps and len(pool.vms) - len(outdated) >= update.steps[0]:
+            if update.reached is None:
+                return self.mark(
+                    name, at, reached=at, due=at + update.step_time + (self.cloud == "gcp") * NEVER
+                )
+            return self.end_step(name, at)
         if not outdated:
             self.change(name, at, builds=builds)
             return self.mark(name, at, status="failed" if reverting else "done")
         vms = list(pool.vms)
-        vms[outdated[0]] = Vm(builds[outdated[0] % len(builds)], pool.launch, pool.tags, at, name)
+        vms[outdated[0]] = Vm(
+            builds[outdated[0] % len(builds)], pool.launch, pool.tags, at, name, outdated[0]
+        )
         self.change(name, at, vms=tuple(vms))
         return self.mark(name, at, due=at + PACE)

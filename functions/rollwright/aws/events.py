@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from rollwright.policy.model import Policy
 
 PUBLISH_TAG = "rollwright-publish"
+_SWEEP_SECONDS = 300
+"""As template.yaml schedules it."""
 WAKE = "Wake"
 PUBLISHED_PARAMETERS = "/rollwright/"
 
@@ -81,6 +83,8 @@ def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | N
     if (source, kind) == ("rollwright", WAKE):
         hops, until = (field(event, f"detail.{name}", int) for name in ("hops", "until"))
         return Wake(hops, until, event["detail"].get("has_spares") is True)
+    if kind == "Scheduled Event":
+        return Hint(sweep=_SWEEP_SECONDS)
     if not _matters(source, kind, event):
         return None
     return _birth(event) if field(event, "detail.eventName", str, "") == "CreateAutoScalingGroup" else Hint()
@@ -109,8 +113,6 @@ def _birth(event: dict[str, Any]) -> Hint:
 
 def _matters(source: str, kind: str, event: dict[str, Any]) -> bool:
     match source, kind:
-        case _, "Scheduled Event":
-            return True
         case "aws.ec2", "EC2 AMI State Change":
             field(event, "detail.ImageId", str)
             return field(event, "detail.State", str) != "failed"

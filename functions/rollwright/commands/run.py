@@ -38,6 +38,9 @@ _CONTROLS: dict[str, Callable[[View, Subject, Command], controls.Done]] = {
     "rollback": rollback,
 }
 
+TICK = 120
+"""The seconds between two `sweep` commands, which Google Cloud's schedule sends."""
+
 
 class Answer(NamedTuple):
     report: Report
@@ -78,7 +81,7 @@ def _change(deployment: Deployment, command: Command) -> Answer:
         subject = find_subject(surveyed_view(deployment, surveyed), command)
     keys = {member.key for member in subject.members} if subject else None
     try:
-        outcome = reconcile(deployment, Hint(), surveyed)
+        outcome = reconcile(deployment, Hint(sweep=TICK * (command.action == "sweep")), surveyed)
     except CloudError as error:
         if not report:
             raise

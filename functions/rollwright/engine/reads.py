@@ -39,9 +39,10 @@ _GOLDEN_RATIO = (1 + 5**0.5) / 2
 log = logging.getLogger(__name__)
 
 
-def plan_with_evidence(deployment: Deployment, state: State, reader: Reader) -> Plan:
+def plan_with_evidence(deployment: Deployment, state: State, reader: Reader, sweep: int = 0) -> Plan:
     """The plan that it returns asks for no read. A read that there was no time for is answered NoTime."""
-    snapshot, seed, budget = reader.snapshot, new_seed(), _Budget(deployment.seconds_left)
+    snapshot = structs.replace(reader.snapshot, sweep=sweep)
+    seed, budget = new_seed(), _Budget(deployment.seconds_left)
     policy, starts_nothing = deployment.policy, deployment.starts_nothing
     while (planned := plan(snapshot, state, policy, seed, starts_nothing=starts_nothing)).reads:
         if any(map(is_way_back, planned.effects)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from rollwright.commands.command import parse_command
 from rollwright.commands.reports import Report, measures
-from rollwright.commands.run import Answer, run
+from rollwright.commands.run import TICK, Answer, run
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.loop import reconcile
 from rollwright.errors import CloudError, RollwrightError
@@ -21,7 +21,6 @@ from rollwright.policy.load import parse_policy, policy_source
 
 _SECONDS = 525
 """The functions' timeout is 540."""
-_TICK = timedelta(minutes=2)
 
 
 def handle_event(work: Hint | Message) -> None:
@@ -76,6 +75,6 @@ def _brief(report: Report) -> Report:
 def _is_overtaken(tick: Message, now: datetime) -> bool:
     """Through a long outage, ticks that are delivered again would pile up on the new ones."""
     try:
-        return now - datetime.fromisoformat(tick.published) >= _TICK
+        return now - datetime.fromisoformat(tick.published) >= timedelta(seconds=TICK)
     except (ValueError, TypeError):
         return False

@@ -130,3 +130,5 @@ class Snapshot(Struct, frozen=True):
     """Entries to add to the shared record."""
     evidence: dict[str, Evidence] = {}
     """The answers to the planner's reads, by each read's key."""
+    sweep: int = 0
+    """If the pass is a scheduled sweep: how many seconds apart those come."""

@@ -46,8 +46,6 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     """The longest that one of those failures took to show."""
     taken: datetime | None = None
     """When the update ended, and the watch began."""
-    looked: datetime | None = None
-    """When the watch last read the group's health."""
     failing: Failing | None = None
 
     @property

@@ -17,7 +17,7 @@ from rollwright.notices.notice import shorten
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.second_tries import give_no_verdict, suspect
 from rollwright.planner.view import View
-from rollwright.planner.way_back import way_back, why_no_way_back
+from rollwright.planner.way_back import has_a_way_back, why_no_way_back
 
 _CAUSES_KEPT = 300
 _CAUSE_IN_HISTORY = "It failed long ago. The history has the cause."
@@ -127,7 +127,7 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
     name, where, channel = " and ".join(i.label for i in images), view.name(group), group.record.channel
     releases = {image.release for image in images}
     known = releases <= view.control.quarantine.keys()
-    can_go_back = group.listed.reversible and bool(way_back(view, group, releases))
+    can_go_back = has_a_way_back(view, group, releases)
     if failure.blame is Blame.INCONCLUSIVE and not known:
         detail = give_no_verdict(view, group, sorted(releases), _quoted(failure))
         hold_back(view, group, images, Reason.INCONCLUSIVE, detail, must_leave=True)

@@ -58,10 +58,4 @@ def _note(view: View, group: GroupView, share: float) -> None:
 
 def _may_be_the_cure(view: View, proposal: Proposal) -> bool:
     """An image that was no cure for one group is not given to each of the others in an outage."""
-    releases = set(proposal.operation.releases)
-    tried = (
-        other.avoids.reason == Reason.INCONCLUSIVE and releases.intersection(other.avoids.releases)
-        for other in view.groups.values()
-        if other.avoids
-    )
-    return proposal.operation.kind is Kind.ROLL and not any(tried)
+    return proposal.operation.kind is Kind.ROLL and not view.was_inconclusive(proposal.operation.releases)

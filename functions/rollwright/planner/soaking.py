@@ -10,7 +10,7 @@ from rollwright.model.images import labels
 from rollwright.model.operations import Blame, Failure
 from rollwright.model.phases import IDLE, Soaked, Soaking
 from rollwright.model.reasons import Decision, Reason, wait
-from rollwright.planner.control_groups import SAME_MINUTES
+from rollwright.planner.control_groups import SAME_MINUTES, older_groups
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import is_proof, new_and_old
@@ -18,7 +18,7 @@ from rollwright.planner.patience import TO_OUTLAST
 from rollwright.planner.relation import is_needed
 from rollwright.planner.trials import clear_suspicion, judge_look, take_look, trial_of
 from rollwright.planner.view import View, WaveView
-from rollwright.planner.watching import mark_failing, watch
+from rollwright.planner.watching import go_back, is_being_found_out, mark_failing, watch
 from rollwright.policy.values import spoken
 
 _LENGTHENED_BY_AT_MOST = timedelta(hours=1)
@@ -76,6 +76,13 @@ def examine(
     new, old = new_and_old(health, soak.releases)
     trial, look = take_look(trial, structs.replace(health, instances=tuple(new)), old, since)
     if failure := judge_look(view, group, trial, look._replace(has_soaked=is_over)):
+        if not old:
+            # The group has no old instance left to compare with, so other groups stand in.
+            control = older_groups(view, group, trial.releases)
+            blame = Blame.INCONCLUSIVE if control.are_ill else failure.blame
+            failure = structs.replace(
+                failure, blame=blame, detail=f"{failure.detail} {control.words}".strip()
+            )
         return structs.replace(
             failure, detail=f"{'After' if is_over else 'During'} the soak: {failure.detail}"
         )
@@ -88,16 +95,12 @@ def examine(
 def fail_soak(view: View, group: GroupView, soak: Soaking | Soaked, failure: Failure) -> list[Failed]:
     """In what may be an outage, one group goes back to find out, and the others stay as they are."""
     releases, shared = soak.rolled or soak.releases, failure.blame is Blame.INCONCLUSIVE
-    others = {each.group for release, each in view.control.suspects.items() if release in releases}
-    others |= {key for key, tried in view.going_back_to_find_out.items() if tried & set(releases)}
-    is_known_bad = view.control.quarantine.keys() & releases
-    if shared or (failure.blame is Blame.SUSPECTED and others - {group.key} and not is_known_bad):
+    may_wait = failure.blame is Blame.SUSPECTED and is_being_found_out(view, group, releases)
+    if (shared or may_wait) and not view.control.quarantine.keys() & releases:
         group.move(Soaking(soak.releases, soak.since, soak.rolled))
         mark_failing(view, group, failure.detail, shared=shared)
         return []
-    view.going_back_to_find_out[group.key] = set(releases)
-    group.move(IDLE)
-    return [Failed(group, failure, images=[i for i in group.launches.values() if i.release in releases])]
+    return [go_back(view, group, releases, failure)]
 
 
 def end_soak_if_unneeded(group: GroupView) -> None:

@@ -9,7 +9,6 @@ from rollwright.model.groups import InstanceState
 from rollwright.model.health import GroupHealth, InstanceHealth
 from rollwright.model.operations import Blame, Failure, Kind, Operation
 from rollwright.model.trials import Trial
-from rollwright.planner.control_groups import older_groups
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import Tally, failed_checks, firing_alarm, tally
 from rollwright.planner.illness import usual_share
@@ -84,13 +83,7 @@ def judge_look(view: View, group: GroupView, trial: Trial, look: Look) -> Failur
     if not (look.alarm or look.new.failing):
         _clear_if_outlasted(view, group, trial, look)
         return None
-    failure = weigh(trial, look, _elsewhere(view, group, trial))
-    if not failure or failure.blame is Blame.INCONCLUSIVE or look.old.seen:
-        return failure
-    # The group has no old instance left to compare with, so other groups stand in.
-    control = older_groups(view, group, trial.releases)
-    blame = Blame.INCONCLUSIVE if control.are_ill else failure.blame
-    return structs.replace(failure, blame=blame, detail=f"{failure.detail} {control.words}".strip())
+    return weigh(trial, look, _elsewhere(view, group, trial))
 
 
 def clear_suspicion(view: View, group: GroupView) -> None:

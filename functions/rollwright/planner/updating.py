@@ -98,7 +98,7 @@ def follow_stop(view: View, group: GroupView, phase: Stopping) -> Decision | Non
     state = blame.state_of(status, phase.operation, view.now)
     if state is UpdateState.NOT_FOUND:
         return _unless_lost(view, group, status)
-    if state is not UpdateState.RUNNING:
+    if state not in (UpdateState.RUNNING, UpdateState.AT_STEP):
         close(view, group, status, Conclusion.ABANDONED)
         return None
     if not phase.sent:
@@ -232,4 +232,7 @@ def _is_called_off(view: View, group: GroupView) -> bool:
         return bool(group.settings.problem or pause_on(view, group))
     if operation.kind is not Kind.ROLL or group.releases.intersection(operation.releases):
         return False
-    return bool(pause_on(view, group) or view.control.quarantine.keys() & operation.releases)
+    suspects = {release for release, each in view.control.suspects.items() if each.group != group.key}
+    return bool(
+        pause_on(view, group) or (suspects | view.control.quarantine.keys()) & set(operation.releases)
+    )

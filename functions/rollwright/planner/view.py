@@ -2,7 +2,7 @@
 
 import shlex
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
@@ -81,8 +81,8 @@ class View:
         self.notices: list[Notice] = []
         self.wake: timedelta | None = None
         self.newly_failing: list[GroupView] = []
-        self.going_back_to_find_out: dict[str, set[str]] = {}
-        """By group, the releases on which its soak has failed in this pass."""
+        self.failed_just_now: dict[str, set[str]] = {}
+        """By group, the releases on which its soak or its watch has failed in this pass."""
         self.starts_nothing = False
         """The mode has become observe, and the pass only sees earlier updates through."""
         self.look_wider = False
@@ -142,6 +142,13 @@ class View:
         """The groups in which most instances fail on the release, with no verdict on it."""
         trials = ((group, group.trial) for group in self._once_failing + self.newly_failing)
         return list({g: None for g, trial in trials if trial and trial.failing and release in trial.releases})
+
+    def was_inconclusive(self, releases: Collection[str]) -> bool:
+        """Some group has undone an update to one of these, because its old instances failed too."""
+        holds = (group.avoids for group in self.groups.values() if group.avoids)
+        return any(
+            hold.reason == Reason.INCONCLUSIVE and set(hold.releases).intersection(releases) for hold in holds
+        )
 
     def wave_policy(self, group: GroupView) -> WavePolicy:
         return self.policy.channel(group.record.channel).wave(group.record.wave)

@@ -1,6 +1,8 @@
 """The watch over a group for a day after it has taken an image, and groups that are failing."""
 
-from datetime import datetime, timedelta
+from collections.abc import Sequence
+from datetime import timedelta
+from zlib import crc32
 
 from msgspec import structs
 
@@ -35,7 +37,7 @@ def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
         group.trial = None
     elif not trial.ran:
         _soak_first_launches(view, group, trial)
-    elif trial.failing or _slot(view.now) != _slot(trial.looked or trial.taken):
+    elif trial.failing or _is_its_turn(view, group):
         _look(view, group, trial, failures)
 
 
@@ -45,6 +47,21 @@ def mark_failing(view: View, group: GroupView, detail: str, *, shared: bool) -> 
     group.trial = structs.replace(group.trial, failing=failing, taken=group.trial.taken or view.now)
     view.note("inconclusive" if shared else "failing", detail, group, images=group.trial.releases)
     view.newly_failing.append(group)
+
+
+def go_back(view: View, group: GroupView, releases: Sequence[str], failure: Failure) -> Failed:
+    view.failed_just_now[group.key] = set(releases)
+    group.move(IDLE)
+    return Failed(
+        group, failure, images=[image for image in group.launches.values() if image.release in releases]
+    )
+
+
+def is_being_found_out(view: View, group: GroupView, releases: Sequence[str]) -> bool:
+    """Another group has gone back from the image, and so shows whether the old one does any better."""
+    keys = {each.group for release, each in view.control.suspects.items() if release in releases}
+    keys |= {key for key, failed in view.failed_just_now.items() if failed.intersection(releases)}
+    return bool(keys - {group.key}) or view.was_inconclusive(releases)
 
 
 def failing_decision(view: View, group: GroupView) -> Decision | None:
@@ -62,9 +79,12 @@ def tell_of_failing(view: View) -> None:
     tell_of_groups(view, "failing", view.newly_failing, "is failing", "are failing")
 
 
-def _slot(time: datetime) -> float:
-    """All groups are read in the same pass, so that noting it takes one write."""
-    return time.timestamp() // _READ_EVERY.total_seconds()
+def _is_its_turn(view: View, group: GroupView) -> bool:
+    """Each sweep reads a share of the groups. It goes by the clock, so that the watch stores nothing."""
+    if not (sweep := view.snapshot.sweep):
+        return False
+    turn = int(view.now.timestamp()) // sweep + crc32(group.key.encode())
+    return not turn % max(1, int(_READ_EVERY.total_seconds()) // sweep)
 
 
 def _soak_first_launches(view: View, group: GroupView, trial: Trial) -> None:
@@ -83,8 +103,6 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
         return
     new = tally_in(trial, new_and_old(health, trial.releases)[0], health.time, since)
     is_known_bad = bool(view.control.quarantine.keys() & trial.releases)
-    if not trial.failing:
-        group.trial = trial = structs.replace(trial, looked=view.now)
     size = len(new.serving) + len(new.undecided) + new.down
     allowed = max(a_tenth(size) if is_known_bad else size // 2, round(trial.usual * size) + a_tenth(size))
     failed = sum(each.times for each in new.failing)
@@ -96,15 +114,23 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
 
     control, others = older_groups(view, group, trial.releases), _others_that_fail(view, group, trial)
     evidence = f"{problem} {control.words}".strip()
-    if is_known_bad and not control.are_ill:
+    if is_known_bad:
         view.newly_failing += [] if trial.failing else [group]
-        _go_back(group, trial, evidence, failures)
+        failures.append(go_back(view, group, trial.releases, Failure(Blame.IMAGE, evidence)))
     elif not trial.failing:
         mark_failing(view, group, evidence, shared=control.are_ill)
+    elif (
+        group.soak
+        and view.now - trial.failing.since >= _AFTER_AN_OUTAGE
+        and not is_being_found_out(view, group, trial.releases)
+    ):
+        # The other groups may be ill for reasons of their own, and the wave cannot wait for ever.
+        failures.append(go_back(view, group, trial.releases, Failure(Blame.SUSPECTED, evidence, trial.took)))
     elif control.are_ill:
         group.trial = structs.replace(trial, failing=structs.replace(trial.failing, shared=view.now))
     elif control.are_well and others and _keeps_failing(view, trial.failing, new, health):
-        _go_back(group, trial, f"It fails in {view.names(others)} too. {evidence}", failures)
+        failure = Failure(Blame.IMAGE, f"It fails in {view.names(others)} too. {evidence}")
+        failures.append(go_back(view, group, trial.releases, failure))
 
 
 def _keeps_failing(view: View, failing: Failing, new: Tally, health: GroupHealth) -> bool:
@@ -125,17 +151,9 @@ def _others_that_fail(view: View, group: GroupView, trial: Trial) -> list[GroupV
     ]
 
 
-def _go_back(group: GroupView, trial: Trial, evidence: str, failures: list[Failed]) -> None:
-    group.move(IDLE)
-    images = [image for image in group.launches.values() if image.release in trial.releases]
-    failures.append(Failed(group, Failure(Blame.IMAGE, evidence), images=images))
-
-
 def _recover(view: View, group: GroupView, trial: Trial) -> None:
     """What failed meanwhile was not shown to be the image's fault, so a soak begins again without it."""
-    group.trial = structs.replace(
-        trial, failing=None, failed={}, last_failure=None, took=timedelta(), looked=view.now
-    )
+    group.trial = structs.replace(trial, failing=None, failed={}, last_failure=None, took=timedelta())
     view.note("recovered", "Its instances are healthy again.", group, images=trial.releases)
     if isinstance(soak := group.phase, Soak):
         group.move(Soaking(soak.releases, view.now, soak.rolled))

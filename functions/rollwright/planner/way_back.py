@@ -27,5 +27,15 @@ def way_back(view: View, group: GroupView, leaving: Collection[str]) -> Images |
     return images
 
 
+def has_a_way_back(view: View, group: GroupView, leaving: Collection[str]) -> bool:
+    """As far as can be told before the preflight. What an update replaces is not in the group's past yet."""
+    operation = group.operation
+    images = operation.before if operation else way_back(view, group, leaving)
+    if not images or group.listed.image_parameter or not group.listed.reversible:
+        return False
+    unsound = {*leaving, *view.control.quarantine}
+    return all(image.created and image.release not in unsound for image in images.values())
+
+
 def why_no_way_back(group: GroupView) -> str:
     return remedy_for_follower(group) or "It has no earlier image to go back to."

@@ -31,7 +31,9 @@ class WavePolicy(Section, frozen=True):
     soak: Duration = field(default_factory=lambda: Duration(minutes=15))
     window: Window | None = None
     approval: bool = False
-    steps: Annotated[tuple[Step, ...], Meta(max_length=10)] = (Step("1"), Step("10%"))
+    steps: Annotated[tuple[Step, ...], Meta(max_length=10)] = field(
+        default_factory=lambda: (Step("1"), Step("10%"))
+    )
     step_time: Duration | None = None
 
     def __post_init__(self) -> None:

@@ -39,15 +39,19 @@ def read_verdicts(inventory: Inventory, manager: Manager, by_image: Iterable[lis
     for pool in inventory.pools(manager):
         answers: dict[str, bool | None] = {}
         for vms in cohorts:
-            for run in (vms, vms[::-1]):
-                _ask_pool(google, pool.path, run, answers)
+            at_either_end = [_ask_pool(google, pool.path, run, answers) for run in (vms, vms[::-1])]
+            if not any(at_either_end):
+                answers |= {vm: None for vm in vms if vm not in answers}
         states = {vm: is_healthy for vm, is_healthy in answers.items() if is_healthy is not None}
         note(f"the target pool {resource_name(pool.path)}", answers, states)
     return verdicts
 
 
-def _ask_pool(google: Google, pool: str, vms: Sequence[str], answers: dict[str, bool | None]) -> None:
-    """A pool answers for one VM a call, so a large group is read only until the verdict is plain."""
+def _ask_pool(google: Google, pool: str, vms: Sequence[str], answers: dict[str, bool | None]) -> bool:
+    """A pool answers for one VM a call, so it is asked only until the verdict is plain.
+
+    Returns whether that is because enough VMs in a row were healthy.
+    """
     accepted = refused = 0
     for vm in vms:
         if vm not in answers:
@@ -61,8 +65,11 @@ def _ask_pool(google: Google, pool: str, vms: Sequence[str], answers: dict[str, 
                     raise
                 answers[vm] = None
         accepted, refused = (0, refused + 1) if answers[vm] is False else (accepted + 1, refused)
-        if accepted >= _ENOUGH_IN_A_ROW or refused > max(len(vms) // 4, _ENOUGH_IN_A_ROW):
+        if accepted >= _ENOUGH_IN_A_ROW:
+            return True
+        if refused > max(len(vms) // 4, _ENOUGH_IN_A_ROW):
             break
+    return False
 
 
 def _states(reply: Json) -> dict[str, bool]:

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import UNSET, Raw, Struct, UnsetType, field
 
 from rollwright.gcp.api import Json
 from rollwright.model.opaque import unpack
@@ -50,7 +50,7 @@ class BorrowedMinReady(Struct, frozen=True):
     lent: int | None
     trial: bool = False
     """It goes back as soon as the first batch has passed."""
-    first: int | None = None
+    first: int | UnsetType = UNSET
     """What takes the place of `lent` during the update's first step."""
 
 

@@ -103,7 +103,10 @@ def _follow(
         elif is_running and update.reverts:
             note_move(restore, update.target, update.before)
         group = replace(group, restore=pack(restore))
-        is_running = is_running or _is_shedding(inventory, manager, restore)
+        # The clone can be deleted only after the surge VM. If other VMs have it, the rollback comes first.
+        has_left = update.reverts and not any(vm.template and vm.template.path == update.target for vm in vms)
+        is_deleting = has_left and bool(manager.actions.get("deleting")) and not manager.reached
+        is_running = is_running or is_deleting or _is_shedding(inventory, manager, restore)
         found = UpdateStatus(UpdateState.RUNNING if is_running else UpdateState.ENDED, group, NOTHING)
     if operation.kind is Kind.ROLL_BACK:
         spared = (each._replace(spared=each.image.release not in update.leaving) for each in group.instances)
@@ -180,6 +183,8 @@ def _follow_restart(inventory: Inventory, manager: Manager, read: ReadUpdate, up
     ):
         action = {key: value for key, value in manager.policy.items() if key == "minimalAction"}
         update.version_name, update.replaced = name, 0
+        # The old VMs have the earlier name, which a rollback knows how to keep.
+        update.reverts = len(manager.versions) > 1
         update.update_policy = replace(update.update_policy, lent=update.update_policy.lent | action)
         update.schedule = update.schedule and replace(
             update.schedule, started=inventory.google.now(), batches=manager.size
