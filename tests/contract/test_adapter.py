@@ -11,10 +11,13 @@ from rollwright.model.groups import Group, InstanceState
 from rollwright.model.operations import Blame, Kind, Operation, TagChange
 from rollwright.model.reasons import Action, Blocker, Reason
 from rollwright.model.records import GroupRecord, Records
+from rollwright.model.trials import Trial
 from rollwright.model.updates import UpdateState
 from rollwright.planner.blame import judge_update
 from rollwright.planner.health import tally
 from rollwright.planner.patience import wait_or_hold
+from rollwright.planner.trials import take_look
+from rollwright.planner.weighing import Count, weigh
 from tests.fleets import HOUR, MINUTE, WEB
 
 
@@ -64,7 +67,11 @@ class Core:
         return status
 
     def failure(self, status):
-        return judge_update(status, self.operation.kind, self.adapter.now())
+        trial, of_instances = Trial((), self.operation.created), None
+        if status.new_instances:
+            trial, look = take_look(trial, status.new_instances, status.old_instances, trial.began)
+            of_instances = weigh(trial, look, Count())
+        return judge_update(status, self.operation, of_instances, self.adapter.now())
 
     def follow(self, until=lambda status: status.state is UpdateState.ENDED, **stopping):
         for _ in range(HOUR // MINUTE):
@@ -183,7 +190,7 @@ def test_a_step_starts_one_update_which_ends_with_healthy_instances_on_the_image
         ["v02"],
         ["v02"] * 2,
     )
-    assert core.tally()[:2] == (2, [])
+    assert (len(core.tally().serving), core.tally().failing) == (2, [])
     assert (core.user.updates("web"), core.status().state) == (1, UpdateState.ENDED)
 
 
@@ -212,12 +219,15 @@ def test_a_refresh_whose_token_was_lost_is_recognised_although_the_image_stays(c
     assert core.group().config == config
 
 
-def test_the_facts_condemn_a_bad_image_while_it_runs_and_after_a_stop_the_group_can_go_back(core):
+def test_the_facts_show_a_bad_image_while_it_runs_and_after_a_stop_the_group_can_go_back(core):
     core.rig.world.break_image("v02")
     core.start("v02")
 
     failed = core.follow(until=core.failure)
-    assert (failed.state, core.failure(failed).blame) == (UpdateState.RUNNING, Blame.IMAGE)
+    assert failed.state is UpdateState.RUNNING
+    # A VM that fails again after its repair has failed twice, which is conclusive.
+    assert core.failure(failed).blame in (Blame.SUSPECTED, Blame.IMAGE)
+    assert tally(failed.old_instances, core.adapter.now()).serving
     assert core.status(stopping=True).state is UpdateState.RUNNING
     core.write("stop", core.operation)
     if "v02" in names(core.follow(stopping=True, stop_sent=True).group.images):

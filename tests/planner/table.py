@@ -13,6 +13,7 @@ from rollwright.model.opaque import NOTHING
 from rollwright.model.operations import Kind, Operation
 from rollwright.model.phases import GroupState, Soaked, Soaking, Updating
 from rollwright.model.records import GroupRecord, Records
+from rollwright.model.trials import Suspicion, Trial
 from rollwright.model.updates import UpdateState, UpdateStatus
 from rollwright.planner.plan import plan
 from rollwright.policy.enrolment import Settings
@@ -58,6 +59,11 @@ def soaked(release="v2", **fields):
     return GroupState(Soaked((release,), ago(60), (release,), **fields))
 
 
+def tried_before(state, key="b"):
+    """This state on the image's second try, after a first that failed in the group `key`."""
+    return replace(state, trial=Trial(("v2",), ago(30), second_try=Suspicion(key, "It failed.")))
+
+
 def wave(release="v2", **fields):
     return Wave(release, ago(90), **{"started": True, "promoted": ("v1",)} | fields)
 
@@ -71,10 +77,12 @@ def quarantined(*names):
 
 
 def health(well=0, failing=0, alarms=(), others=()):
-    instances = [InstanceHealth("", InstanceState.HEALTHY, signals=(FAILING,))] * failing
-    return GroupHealth(
-        NOW, (*instances, *[InstanceHealth("", InstanceState.HEALTHY)] * well, *others), alarms
+    """None of them is young."""
+    instances = (
+        InstanceHealth(f"i-{number}", InstanceState.HEALTHY, signals=(FAILING,) * (number < failing))
+        for number in range(failing + well)
     )
+    return GroupHealth(NOW, (*instances, *others), alarms)
 
 
 def status(state=UpdateState.RUNNING, **facts):
@@ -120,7 +128,9 @@ class Planned:
                 given = (healths or {}) if read.thorough else {}
                 return given.get(read.group, health(well=listed[read.group].size))
             if isinstance(read, ReadPreflight):
-                return (preflights or {}).get(read.group, Prepared(NOTHING))
+                size = listed[read.group].size
+                steps = read.operation.steps.fitted(size, -(-size // 10))
+                return (preflights or {}).get(read.group, Prepared(NOTHING, steps=steps))
             if isinstance(read, ReadTags):
                 return lacks_tags
             found = (statuses or {}).get(read.group, status())

@@ -3,19 +3,20 @@
 from datetime import timedelta
 
 import pytest
+from msgspec.structs import replace
 
 from rollwright.model.groups import InstanceState
-from rollwright.model.health import Ending, InstanceHealth, Result, Signal
+from rollwright.model.health import Ending, Fate, InstanceHealth, Result, Signal
 from rollwright.model.operations import Blame, Kind
 from rollwright.model.updates import Cause, Problem, Schedule
-from rollwright.planner.blame import judge_update
 from rollwright.planner.health import tally
-from tests.planner.table import FAILING, NOW, ago, group, health, status
+from tests.planner.table import FAILING, NOW, Planned, active, ago, group, health, operation, status, wave
 
 HEALTHY, STARTING = InstanceState.HEALTHY, InstanceState.STARTING
 FIVE = timedelta(minutes=5)
-IMAGE, GROUP, PERSON = Blame
-REPAIRED, PREEMPTED = Ending(ago(5), True, "It was recreated."), Ending(ago(6), False)
+IMAGE, GROUP, PERSON, SUSPECTED, *_ = Blame
+REPAIRED, PREEMPTED = Ending(ago(5), Fate.ILL, "It was recreated."), Ending(ago(6), Fate.TAKEN_AWAY)
+NO_VERDICT = Signal(Result.PENDING, FIVE, "Nothing has said that it is healthy.")
 ON_TIME, OVERDUE = (Schedule(ago(minutes), 1, FIVE) for minutes in (29, 30))
 
 
@@ -41,7 +42,7 @@ def instance(state=HEALTHY, launched=60, *signals, **fields):
         (instance(HEALTHY, 60, Signal(Result.FAILING, FIVE, "Impaired.", ago(5))), None, "failing"),
         (instance(HEALTHY, 4, Signal(Result.UNKNOWN, FIVE)), None, "undecided"),
         (instance(HEALTHY, 5, Signal(Result.UNKNOWN, FIVE)), None, "serving"),
-        (instance(HEALTHY, 5, Signal(Result.PENDING, FIVE)), None, ""),
+        (instance(HEALTHY, 5, Signal(Result.PENDING, FIVE)), None, "silent"),
         (instance(None, endings=(REPAIRED,)), ago(10), "failing"),
         (instance(None, endings=(REPAIRED,)), ago(4), ""),
         (instance(None, endings=(REPAIRED,)), None, ""),
@@ -54,7 +55,7 @@ def instance(state=HEALTHY, launched=60, *signals, **fields):
 def test_an_instance_is_judged_from_its_signals_its_age_and_how_it_ended(facts, since, verdict):
     counted = tally([facts], NOW, since)
 
-    assert "".join(name for name, found in counted._asdict().items() if found) == verdict
+    assert "".join(name for name in counted._fields[:-1] if getattr(counted, name)) == verdict
 
 
 @pytest.mark.parametrize(
@@ -63,50 +64,39 @@ def test_an_instance_is_judged_from_its_signals_its_age_and_how_it_ended(facts, 
         ({}, None),
         ({"problems": (Problem(Cause.STOPPED_BY_OTHER, ""),), "new_instances": health(failing=1)}, PERSON),
         ({"problems": (Problem(Cause.ALARM, ""),)}, IMAGE),
-        ({"problems": (Problem(Cause.UNHEALTHY, ""),)}, IMAGE),
+        ({"problems": (Problem(Cause.UNHEALTHY, ""),)}, SUSPECTED),
         ({"problems": (Problem(Cause.CANNOT_LAUNCH, ""),)}, GROUP),
         ({"problems": (Problem(Cause.UNRECOGNISED, ""),), "new_instances": health(well=1)}, GROUP),
-        ({"problems": (Problem(Cause.UNRECOGNISED, ""),), "new_instances": health(failing=1)}, IMAGE),
+        ({"problems": (Problem(Cause.UNRECOGNISED, ""),), "new_instances": health(failing=1)}, SUSPECTED),
         ({"problems": (Problem(Cause.CANNOT_LAUNCH, "", ago(1)),)}, None),
         ({"problems": (Problem(Cause.CANNOT_LAUNCH, "", ago(2)),)}, GROUP),
         ({"problems": (Problem(Cause.SHORTAGE, "", ago(9)),)}, None),
         ({"problems": (Problem(Cause.SHORTAGE, "", ago(10)),)}, GROUP),
         ({"new_instances": health(well=1, alarms=("5xx",))}, IMAGE),
         ({"new_instances": health(others=[instance(HEALTHY, 9, FAILING, foreign=True)])}, GROUP),
+        ({"new_instances": health(others=[instance(HEALTHY, 4, NO_VERDICT)])}, None),
+        ({"new_instances": health(others=[instance(HEALTHY, 5, NO_VERDICT)])}, GROUP),
         ({"schedule": ON_TIME}, None),
+        ({"schedule": replace(OVERDUE, to_leave=FIVE)}, None),
         ({"schedule": OVERDUE}, GROUP),
         ({"schedule": OVERDUE, "new_instances": health(others=[instance(STARTING, 1)])}, GROUP),
-        ({"schedule": OVERDUE, "new_instances": health(others=[instance(STARTING, 25)])}, IMAGE),
+        ({"schedule": OVERDUE, "new_instances": health(others=[instance(STARTING, 25)])}, SUSPECTED),
     ],
 )
 def test_an_image_is_blamed_only_on_evidence_against_it(facts, blame):
-    failure = judge_update(status(**facts)(group("a")), Kind.ROLL, NOW)
-
-    assert (failure and failure.blame) is blame
+    assert blame_for(operation(), facts) is blame
 
 
-@pytest.mark.parametrize(
-    ("size", "well", "failing", "tries_again", "fails"),
-    [
-        (2, 1, 1, False, True),
-        (2, 0, 1, True, False),
-        (2, 0, 2, True, True),
-        (100, 0, 1, False, True),
-        (100, 1, 1, False, False),
-        (100, 8, 2, False, True),
-        (100, 45, 5, False, False),
-        (100, 44, 6, False, True),
-        (3000, 44, 6, False, True),
-    ],
-)
-def test_one_new_instance_in_ten_may_fail_by_chance(size, well, failing, tries_again, fails):
-    found = status(new_instances=health(well, failing), tries_again=tries_again)(group("a", size=size))
+@pytest.mark.parametrize(("schedule", "blame"), [(None, None), (ON_TIME, IMAGE)])
+def test_a_rollback_is_given_up_early_only_on_a_cloud_that_would_try_for_ever(schedule, blame):
+    facts = {"new_instances": health(failing=2), "schedule": schedule}
 
-    assert bool(judge_update(found, Kind.ROLL, NOW)) is fails
+    assert blame_for(operation(Kind.ROLL_BACK, "v1", "v2"), facts) is blame
 
 
-@pytest.mark.parametrize(("schedule", "fails"), [(None, False), (ON_TIME, True)])
-def test_a_rollback_is_given_up_early_only_on_a_cloud_that_would_try_for_ever(schedule, fails):
-    found = status(new_instances=health(failing=2), schedule=schedule)(group("a"))
-
-    assert bool(judge_update(found, Kind.ROLL_BACK, NOW)) is fails
+def blame_for(of, facts):
+    planned = Planned(
+        group("a"), states={"a": active(of=of)}, statuses={"a": status(**facts)}, waves={1: wave()}
+    )
+    failure = getattr(planned.state("a").phase, "failure", None)
+    return failure and failure.blame

@@ -5,7 +5,18 @@ import pytest
 from rollwright.model.evidence import NoTime, ReadFailed
 from rollwright.model.phases import GroupState
 from rollwright.model.updates import UpdateState
-from tests.planner.table import Planned, active, done, group, health, soaked, soaking, status, wave
+from tests.planner.table import (
+    Planned,
+    active,
+    done,
+    group,
+    health,
+    soaked,
+    soaking,
+    status,
+    tried_before,
+    wave,
+)
 
 CANARY, B, LATE = group("canary", "v2", size=1), group("b", "v2", size=4), group("late", wave=2)
 PROVEN = {1: wave(canary="canary", proven=True)}
@@ -22,7 +33,7 @@ PROVEN = {1: wave(canary="canary", proven=True)}
         pytest.param(
             group("b", settings={"paused": True}), GroupState(), {}, True, id="a held group stops no other"
         ),
-        pytest.param(B, soaked(), {"healths": {"b": health(2, 2)}}, True, id="half are ill after the soak"),
+        pytest.param(B, soaked(), {"healths": {"b": health(3, 1)}}, False, id="one is ill after the soak"),
         pytest.param(
             B, soaked(), {"healths": {"b": NoTime()}}, False, id="there was no time for the last look"
         ),
@@ -41,8 +52,8 @@ def test_the_next_wave_starts_only_when_the_whole_wave_is_through(b, state, give
 @pytest.mark.parametrize(
     ("state", "ill"),
     [
-        pytest.param(soaking(5), health(3, 1), id="one in four during the soak"),
-        pytest.param(soaked(), health(1, 3), id="most of them after it"),
+        pytest.param(tried_before(soaking(5)), health(3, 1), id="one in four in a second try"),
+        pytest.param(tried_before(soaked()), health(1, 3), id="most of them after its soak"),
         pytest.param(soaked(), health(4, alarms=("5xx",)), id="an alarm after it"),
     ],
 )
@@ -60,7 +71,7 @@ def test_no_group_starts_on_an_image_that_the_same_pass_quarantines():
 
     planned = Planned(
         *(group("first", "v2"), resumed, canary, b),
-        states={"canary": soaked(), "b": soaked()},
+        states={"canary": soaked(), "b": tried_before(soaked())},
         waves={1: done(), 2: wave(canary="canary", proven=True)},
         healths={"b": health(failing=2)},
     )
@@ -92,7 +103,7 @@ def test_max_failures_tolerates_that_many_groups_after_the_canary(allowed, prove
     planned = Planned(
         *(CANARY, B, group("last")),
         policy=f"channels: {{web: {{max_failures: {allowed}}}}}",
-        states={"canary": soaked() if proven else soaking(1), "b": soaking(1)},
+        states={"canary": soaked() if proven else soaking(1), "b": tried_before(soaking(1))},
         waves={1: wave(canary="canary", proven=proven, failed=failed_before)},
         healths={"b": health(failing=4)},
     )
@@ -106,7 +117,12 @@ def test_max_failures_tolerates_that_many_groups_after_the_canary(allowed, prove
 def test_max_failures_does_not_cover_a_canary_whose_image_has_been_withdrawn():
     given = {"published": "v1", "policy": "channels: {web: {max_failures: 1}}", "waves": {1: done("v1")}}
 
-    planned = Planned(CANARY, states={"canary": soaking(1)}, healths={"canary": health(failing=1)}, **given)
+    planned = Planned(
+        CANARY,
+        states={"canary": tried_before(soaking(1), "canary")},
+        healths={"canary": health(failing=1)},
+        **given,
+    )
 
     assert list(planned.control.quarantine) == ["v2"]
 
@@ -127,7 +143,7 @@ def test_a_withdrawn_image_reaches_no_further_group_and_people_are_told():
 
 
 @pytest.mark.parametrize("name", ["a", "z"])
-def test_no_next_step_brings_an_image_that_the_same_pass_quarantines(name):
+def test_no_next_step_brings_an_image_that_the_same_pass_doubts(name):
     """As when a stack's change set is ready. The order of the groups makes no difference."""
     planned = Planned(
         *(CANARY, group(name)),

@@ -38,7 +38,7 @@ def test_the_best_canary_goes_alone(groups, canary):
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
-        ({"healths": {"a": health(failing=1)}}, "unhealthy"),
+        ({"healths": {"a": health(well=1, failing=1)}}, "unhealthy"),
         ({"healths": {"a": health(well=1, alarms=("5xx",))}}, "alarm"),
         ({"healths": {"a": ReadFailed("Access denied")}}, "error"),
         ({"preflights": {"a": Blocker(Reason.DOES_NOT_FIT, "")}}, "does-not-fit"),

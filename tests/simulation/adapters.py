@@ -107,7 +107,14 @@ class _Adapter:
         }
         self._oracle.reported(self._call, pool, update, brought if judged else set())
         new, old = (
-            self._health([vm for vm in pool.vms if (vm.born >= update.started) is is_new], thorough=True)
+            self._health(
+                [
+                    vm
+                    for vm in pool.vms
+                    if (vm.born >= update.started and vm.build in update.builds) is is_new
+                ],
+                thorough=True,
+            )
             for is_new in (True, False)
         )
         facts = {

@@ -294,7 +294,8 @@ _ACTIONS += ("rollback", "sync", "status")
 def _policy(random):
     def wave():
         soak = Duration(minutes=random.choice((0, 2, 10, 10)))
-        return WavePolicy(soak, _WINDOW if random.random() < 0.15 else None, random.random() < 0.12)
+        wave = WavePolicy(soak, _WINDOW if random.random() < 0.15 else None, random.random() < 0.12)
+        return replace(wave, steps=()) if random.random() < 0.25 else wave
 
     def channel():
         return ChannelPolicy(
@@ -310,7 +311,8 @@ def _described(policy):
     lines = [f"max_parallel {policy.max_parallel}"]
     for name, channel in policy.channels.items():
         waves = [
-            f"{n}: {w.soak} {w.window or ''} {'approval' * w.approval}" for n, w in channel.waves.items()
+            f"{n}: {w.soak} {w.window or ''} {'approval' * w.approval} {'no steps' * (not w.steps)}"
+            for n, w in channel.waves.items()
         ]
         lines.append(f"{name}: min_age {channel.min_age}, max_failures {channel.max_failures}, {waves}")
     return "\n".join(lines)

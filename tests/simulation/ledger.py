@@ -71,6 +71,8 @@ class Ledger:
         """By image, as Rollwright has announced: the group that makes its second try."""
         self.may_go_back, self.must_go_back = defaultdict(set), defaultdict(set)
         self.failed = defaultdict(set)
+        self.halted = set()
+        """The updates that Rollwright has stopped, by group and start."""
         self.known = {}
         """Each group as the latest faultless sweep found it."""
         self.unsent, self._tags, self._heard = set(), {}, set()
@@ -136,15 +138,19 @@ class Ledger:
         trying = self.world.cloud == "gcp" and update.active and calls.surveyed - update.started >= 600
         if update.cause == "image":
             ill.update(build for build in update.builds if build.ill_after is not None)
+            for build in ill:
+                self.ill_vms[build].add((pool.name, None, update.started))
         self.shown_ill[pool.name] |= ill
         self._note_ill(pool.name, [vm for vm in pool.vms if vm.is_ill(now)])
-        if update.cause == "person" or (overtaken and pool.builds != update.builds):
+        # A pass that has yet to read of the stop may see it, but its plan is never stored.
+        by_hand = update.cause == "person" and (pool.name, update.started) not in self.halted
+        if by_hand or (overtaken and pool.builds != update.builds):
             blame = "person"
         elif update.cause == "image" or (ill and update.status == "running" and not update.in_place):
             blame = "image"
         else:
             stuck = trying and not pool.capacity
-            blame = "group" if update.cause or stuck else ""
+            blame = "group" if update.cause not in ("", "person") or stuck else ""
         if update.status == "running" and brought & self.stopped.keys():
             self.may_go_back[pool.name] |= brought
         if blame or ill or trying or not pool.capacity:

@@ -35,6 +35,8 @@ class Oracle(ReportJudge):
 
     def stopping(self, calls, pool):
         self.log(f"  stopping {pool.name}")
+        if pool.update.ours:
+            self.halted.add((pool.name, pool.update.started))
         unseen = pool.update.started >= calls.surveyed - STALEST
         self.demand(pool.update.ours or unseen, "foreign update", f"that of {pool.name} was stopped")
 
@@ -73,6 +75,8 @@ class Oracle(ReportJudge):
                         in_turn.add(build)
                         self._judge_steps(pool, seen, build, steps)
                         self._judge_doubt(pool, build)
+        if kind is Kind.ROLL and not all(self.tries.get((pool.name, build)) for build in in_turn or builds):
+            self.forget_tries(pool.name)
         if kind is not Kind.RETAG:
             self.started[pool.name] = Start(kind, builds, in_turn, self.world.now, calls.surveyed - STALEST)
             self.soaks.pop(pool.name, None)
@@ -83,7 +87,9 @@ class Oracle(ReportJudge):
         """An image that nothing has proven in the wave goes to one instance first."""
         passed = self.proven | self.waived | self.promoted
         is_canary = (place(seen)[1], build) not in passed and _has_instances_for(seen, build)
-        if is_canary and len(seen.vms) > 1 and pool.vms == seen.vms and not self.edited[pool.name]:
+        is_asked = self.policy.channel(place(seen)[0]).wave(place(seen)[1]).steps
+        is_unchanged = pool.vms == seen.vms and not self.edited[pool.name]
+        if is_canary and is_asked and len(seen.vms) > 1 and is_unchanged:
             self.demand(steps[:1] == (1,), "steps", f"{build} reached all of {pool.name} at once")
 
     def _judge_doubt(self, pool, build):

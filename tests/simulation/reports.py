@@ -73,7 +73,8 @@ class ReportJudge(Ledger):
     def _judge_condemnation(self, name, builds):
         """One failed instance is not enough, unless the group has no sound image to go back to."""
         past = {build for _, each in self.world.past[name] if each for build in each.carried} - builds
-        no_way_back = not past or any(build.deleted or build in self.ever_quarantined for build in past)
+        no_way_back = not past or any(build in self.ever_quarantined for build in past)
+        no_way_back = no_way_back or any(build.deleted for build in past | builds)
         failed = sum(len(self.ill_vms[build]) for build in builds)
         is_known = (
             builds & self.judged_bad or self.edited[name] or len(self.world.past[name][0][1].builds) > 1
@@ -115,6 +116,7 @@ class ReportJudge(Ledger):
             and build in start.in_turn
             and max(self.edited[name], self.released[name]) < start.looked
             and name not in self.failed[build]
+            and self.may_try_again[name] < start.time
             and build not in self.may_go_back[name]
             and build not in self.ever_quarantined
         )

@@ -7,6 +7,7 @@ from tests.simulation.simulation import Simulation
 
 STALE = Faults(lag=STALEST, always_stale=True)
 NO_SOAK = "channels: {web: {waves: {1: {soak: 0}}}}"
+NO_STEPS = "channels: {web: {waves: {1: {steps: []}}}}"
 
 
 def fleet(cloud, policy="", tags=None, **waves):

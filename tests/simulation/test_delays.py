@@ -42,7 +42,7 @@ def stopped_at(world, name):
 def test_a_rollback_does_not_wait_behind_another_channels_soaks(cloud):
     simulation, world = with_many_soaks(cloud)
     world.publish("api2", "api")
-    simulation.run_for(10 * MINUTE, step=5 * MINUTE)
+    simulation.run_for(30 * MINUTE, step=5 * MINUTE)
     assert world.running("api") == ["api2"] * 2
 
     began = world.now
@@ -93,7 +93,8 @@ def test_an_invocation_that_hangs_delays_it_no_longer_and_changes_nothing_when_i
 
 
 def test_an_invocation_with_much_to_start_makes_way_for_one_that_waits(cloud):
-    simulation, world = fleet(cloud, "{max_parallel: 200, channels: {api: {waves: {1: {soak: 0}}}}}", a=1)
+    policy = "{max_parallel: 200, channels: {api: {waves: {1: {soak: 0}}}, web: {waves: {1: {steps: []}}}}}"
+    simulation, world = fleet(cloud, policy, a=1)
     world.group("proof", world.publish("api1", "api"), 1, API)
     for number in range(100):
         world.group(f"api-{number:03}", "v1", 0, API)

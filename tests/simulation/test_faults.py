@@ -64,11 +64,8 @@ def test_a_listing_that_lacks_a_group_once_does_not_lose_its_operation(cloud):
     simulation.sweep(STALE)
     simulation.run_for(HOUR)
 
-    assert (world.running("new"), world.updates("new") < 3, kinds(simulation)[-1]) == (
-        ["v1"] * 2,
-        True,
-        "failed",
-    )
+    assert (world.running("new"), kinds(simulation)[-1]) == (["v1"] * 2, "failed")
+    assert world.updates("new") <= 4, "Two tries, and the way back from each."
 
 
 def test_a_group_that_is_gone_is_forgotten(cloud):
@@ -93,7 +90,7 @@ def test_a_late_start_whose_reply_was_lost_is_not_given_up_before_it_can_show(cl
     simulation.sweep(STALE)
     simulation.run_for(10 * MINUTE)
 
-    assert (world.pools["a"].update, list(simulation.control.quarantine)) == (None, ["v2"])
+    assert (world.pools["a"].update, list(simulation.control.suspects)) == (None, ["v2"])
 
 
 def test_a_group_with_a_bad_tag_keeps_its_wave_ahead_of_the_next(cloud):
@@ -201,7 +198,7 @@ def test_a_notice_that_is_refused_holds_up_no_other(cloud):
     world.break_image(world.publish("v2"))
     simulation.run_for(10 * MINUTE)
 
-    assert kinds(simulation) == ["failed"]
+    assert kinds(simulation) == ["suspected", "failed"]
 
 
 def test_a_narrow_hint_does_not_skip_the_first_wave_while_a_scope_has_never_answered():

@@ -195,7 +195,7 @@ def test_the_very_first_pass_can_die_at_any_write_without_looking_like_a_loss(cl
 def test_a_soak_goes_on_when_its_groups_record_is_lost_and_people_are_told(cloud):
     simulation, world = fleet(cloud, "channels: {web: {waves: {1: {soak: 2h}}}}", a=1, b=1, late=2)
     world.publish("v2")
-    simulation.run_for(2 * HOUR + 20 * MINUTE, step=5 * MINUTE)
+    simulation.run_for(2 * HOUR + 40 * MINUTE, step=5 * MINUTE)
 
     del simulation.store.documents["groups", shard_of("east/b")]
     simulation.run_for(HOUR, step=5 * MINUTE)

@@ -1,15 +1,17 @@
 """One history for each way in which two things at once could break a promise."""
 
+import pytest
+
 from tests.fleets import HOUR, MINUTE, WEB, in_wave
-from tests.simulation.scenes import edit, finish_update, fleet, kinds, reasons
+from tests.simulation.scenes import NO_STEPS, edit, finish_update, fleet, kinds, reasons
 
 ON_TAGS = {"rollwright-on-tags": "refresh"}
 MORNINGS = "channels: {web: {waves: {1: {window: 00:00-12:00 UTC}}}}"
 
 
-def mixed(size=2):
+def mixed(size=2, policy=""):
     """A group that launches both architectures. With one instance, it has none of arm64."""
-    simulation, world = fleet("aws")
+    simulation, world = fleet("aws", policy)
     world.publish("arm1", architecture="arm64")
     world.group("a", "v1 arm1", size, WEB)
     simulation.run_for(2 * MINUTE)
@@ -42,7 +44,7 @@ def test_a_tag_edit_that_is_taken_back_just_after_its_refresh_began_is_not_lost(
 
 
 def test_someone_elses_bad_image_during_the_soak_does_not_get_ours_blamed():
-    simulation, world = fleet("aws", a=1)
+    simulation, world = fleet("aws", NO_STEPS, a=1)
     world.publish("v2")
     world.break_image(world.publish("theirs", channel=None))
     simulation.run_for(6 * MINUTE)
@@ -53,8 +55,9 @@ def test_someone_elses_bad_image_during_the_soak_does_not_get_ours_blamed():
     assert simulation.control.quarantine == {}
 
 
-def test_one_architecture_is_not_rolled_while_the_other_soaks():
-    simulation, world = mixed()
+@pytest.mark.parametrize("policy", ["", NO_STEPS])
+def test_one_architecture_is_not_rolled_while_the_other_is_on_trial(policy):
+    simulation, world = mixed(policy=policy)
     world.break_image(world.publish("v2"), 5 * MINUTE)
     simulation.run_for(4 * MINUTE)
 
@@ -62,6 +65,19 @@ def test_one_architecture_is_not_rolled_while_the_other_soaks():
     simulation.run_for(HOUR)
 
     assert list(simulation.control.quarantine) == ["v2"]
+
+
+@pytest.mark.parametrize("bad", ["v2", "arm2"])
+def test_of_two_images_that_came_in_one_update_only_the_bad_one_is_quarantined(bad):
+    simulation, world = mixed(policy=NO_STEPS)
+    world.publish("v2")
+    world.publish("arm2", architecture="arm64")
+    world.break_image(bad, 5 * MINUTE)
+
+    simulation.run_for(3 * HOUR)
+
+    assert list(simulation.control.quarantine) == [bad]
+    assert bad not in world.running("a")
 
 
 def test_a_group_proves_no_image_that_none_of_its_instances_runs():
@@ -138,7 +154,7 @@ def test_a_failure_in_the_soak_of_a_paused_group_is_dealt_with_once_though_a_new
     simulation.run_for(30 * MINUTE)
 
     events = [entry["event"] for entry in simulation.command(action="history")["history"]]
-    assert (events.count("failed"), simulation.sweep().calls.writes) == (1, 0)
+    assert (events.count("suspected"), simulation.sweep().calls.writes) == (1, 0)
 
 
 def test_a_group_is_not_sent_again_to_an_image_it_failed_on_when_the_next_one_is_stopped(cloud):
@@ -181,7 +197,8 @@ def test_an_approval_that_no_group_needs_does_not_keep_a_wave_from_newer_images(
 def test_a_wave_can_be_approved_as_soon_as_status_says_that_it_needs_it(cloud):
     simulation, world = fleet(cloud, "channels: {web: {waves: {2: {approval: true}}}}", a=1, b=2)
     world.publish("v2")
-    simulation.run_for(5 * MINUTE)
+    while reasons(simulation)["a"] != "soaking":
+        simulation.run_for(MINUTE)
     world.advance(15 * MINUTE)
     assert reasons(simulation)["b"] == "needs-approval"
 

@@ -7,16 +7,16 @@ from rollwright.engine import lease
 from rollwright.model.control import Lease
 from rollwright.model.operations import Blame
 from rollwright.model.phases import IDLE, Active
-from rollwright.model.steps import NO_STEPS
+from rollwright.model.steps import Steps
 from rollwright.model.updates import Cause
 from rollwright.planner import admission, blame, failures, gates, pauses, second_tries, updating, waves
 from rollwright.planner.closing import Conclusion
-from rollwright.planner.triggers import image
+from rollwright.planner.triggers import image as roll
 from rollwright.state.control import StoredState
 from tests.fleets import HOUR, MINUTE
 from tests.simulation.histories import failure_of
 from tests.simulation.ledger import BrokenPromiseError
-from tests.simulation.scenes import edit, fleet
+from tests.simulation.scenes import NO_STEPS, edit, fleet
 
 
 def without_the_lease(monkeypatch):
@@ -81,7 +81,7 @@ def blaming_the_image_for_any_failure(monkeypatch):
 
 
 def without_steps(monkeypatch):
-    monkeypatch.setattr(image, "steps_for", lambda *_, **__: NO_STEPS)
+    monkeypatch.setattr(roll, "steps_for", lambda *_, **__: Steps())
 
 
 def without_a_second_try(monkeypatch):
@@ -89,7 +89,7 @@ def without_a_second_try(monkeypatch):
 
 
 def trying_again_for_ever(monkeypatch):
-    monkeypatch.setattr(image, "first_try", lambda *_: None)
+    monkeypatch.setattr(roll, "first_try", lambda *_: None)
 
 
 def starting_others_beside_a_second_try(monkeypatch):
@@ -147,7 +147,7 @@ def test_the_random_histories_notice_a_safeguard_that_is_taken_away(sabotage, pr
 
 def test_the_oracle_notices_an_empty_group_that_goes_back_for_anothers_lack_of_capacity(cloud, monkeypatch):
     emptying_a_group_for_anothers_lack_of_capacity(monkeypatch)
-    simulation, world = fleet(cloud, a=1, b=1)
+    simulation, world = fleet(cloud, NO_STEPS, a=1, b=1)
     edit(simulation, "b", capacity=False)
     world.publish("v2")
     simulation.run_for(6 * MINUTE)

@@ -23,6 +23,8 @@ def test_a_rollout_ends_properly_after_an_upgrade_in_mid_flight(
     ending = play(sandbox, release, cloud, story, minutes)
 
     assert ending["images"] == dict.fromkeys("ab", (image, [image] * 2))
-    assert (ending["quarantine"], ending["notices"], ending["failures"]) == (quarantine, notices, [])
+    # An image that the old release had yet to quarantine gets a second try.
+    told = [kind for kind in ending["notices"] if kind != "suspected"]
+    assert (ending["quarantine"], told, ending["failures"]) == (quarantine, notices, [])
     assert ending["settings"]["a"] == ending["settings"]["b"]
     assert ending["updates"]["b"] == (story == "good")

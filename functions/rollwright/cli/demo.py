@@ -34,8 +34,9 @@ class _Transcript:
 
     def show(self, clock: str, groups: list[dict[str, Any]]) -> None:
         for group in groups:
-            if self._last.get(group["key"], "up-to-date") != group["reason"]:
-                self._last[group["key"]] = group["reason"]
+            state = f"{group['reason']} {group['step'] or ''}".strip()
+            if self._last.get(group["key"], "up-to-date") != state:
+                self._last[group["key"]] = state
                 self(f"  {clock:>6}  {group['name']}: {group['detail']}")
 
 

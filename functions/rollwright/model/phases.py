@@ -110,7 +110,7 @@ MOVES: dict[type[Phase], dict[type[Phase], str]] = {
     Soaked: {
         Idle: "Its wave promotes the image, it fails, or its health can no longer prove the image",
         Starting: _ADMITTED,
-        Soaking: "It is chosen to prove the image anew, or is failing with no verdict on the image",
+        Soaking: "It is chosen to prove the image anew, or a failure lengthens its soak",
     },
 }
 """From each phase, the phases that can follow and what leads there. No other move is allowed."""

@@ -22,8 +22,8 @@ class Failing(Struct, frozen=True, omit_defaults=True):
 
     since: datetime
     detail: str
-    shared: datetime | None = None
-    """When groups on older images were seen to fail too."""
+    shared: bool = False
+    """Groups on older images fail too."""
 
 
 class Trial(Struct, frozen=True, omit_defaults=True):

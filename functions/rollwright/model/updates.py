@@ -46,7 +46,7 @@ class Problem(Struct, frozen=True):
     """When it began, if it may yet pass. None means that the cloud has given the update up."""
 
 
-class Schedule(Struct, frozen=True):
+class Schedule(Struct, frozen=True, omit_defaults=True):
     """How long an update should take, by the group's own settings."""
 
     started: datetime

@@ -9,6 +9,7 @@ from rollwright.model.health import Ending, Fate, GroupHealth, InstanceHealth, R
 from rollwright.planner.patience import FOR_A_SLOW_START, TO_RESTART
 
 _LATELY = timedelta(minutes=15)
+_AT_ONCE = timedelta(seconds=5)
 _NAMED = 3
 
 
@@ -27,6 +28,10 @@ class Casualty(NamedTuple):
     may_be_slow: bool = False
     """It is young enough that it may yet start."""
     powered_off: bool = False
+
+    def took(self, began: datetime) -> timedelta:
+        """How long its failure took to show, at most, in an update that began then."""
+        return self.time - began if self.age is None else self.age
 
 
 class Tally(NamedTuple):
@@ -147,7 +152,12 @@ def _ended(instance: InstanceHealth, since: datetime | None, excused: Collection
     if not endings:
         return None
     last = endings[-1]
-    age = last.time - instance.launched if instance.launched and instance.launched <= last.time else None
+    # A VM that has been repaired has the date of its repair.
+    age = (
+        last.time - instance.launched
+        if instance.launched and instance.launched < last.time - _AT_ONCE
+        else None
+    )
     return Casualty(
         instance.id, last.words, last.time, age, len(endings), powered_off=last.fate is Fate.POWERED_OFF
     )

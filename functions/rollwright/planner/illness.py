@@ -4,11 +4,12 @@ from datetime import timedelta
 
 from rollwright.model.evidence import Priority, ReadHealth
 from rollwright.model.health import GroupHealth
+from rollwright.model.images import releases_of
 from rollwright.model.operations import Kind
 from rollwright.model.reasons import Decision, Reason, hold
 from rollwright.model.records import Illness
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import a_tenth, illness, tally
+from rollwright.planner.health import a_tenth, illness, new_and_old, tally
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.view import View
 
@@ -30,8 +31,10 @@ def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     read = ReadHealth(group.key, Priority.START, view.now - _BEFORE_THE_UPDATE)
     if isinstance(health := view.read(read, GroupHealth), Decision):
         return None if needs_it and health.reason is Reason.ERROR else health
-    lately, counted = (tally(health.instances, health.time, since) for since in (read.since, None))
-    proposal.powers_off = any(each.powered_off for each in lately.failing)
+    # An earlier try of the same image is not the group's state before the update.
+    before = new_and_old(health, releases_of(proposal.operation.before))[0]
+    proposal.powers_off = any(each.powered_off for each in tally(before, health.time, read.since).failing)
+    counted = tally(health.instances, health.time)
     share = min(1, len(counted.failing) / (size or 1)) if counted.serving else float(bool(counted.failing))
     _note(view, group, share if len(counted.failing) > a_tenth(size) else 0)
 

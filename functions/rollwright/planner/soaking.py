@@ -86,7 +86,9 @@ def examine(
         return structs.replace(
             failure, detail=f"{'After' if is_over else 'During'} the soak: {failure.detail}"
         )
-    if _is_due(view, group, soak) and is_proof(look.new, len(new), soak.since, trial.usual):
+    if is_over and trial.failed and view.now - soak.since < _soak_time(view, group):
+        group.move(Soaking(soak.releases, soak.since, soak.rolled))
+    elif _is_due(view, group, soak) and is_proof(look.new, len(new), soak.since, trial.usual):
         group.move(Soaked(soak.releases, soak.since, soak.rolled))
         clear_suspicion(view, group)
     return None

@@ -68,7 +68,7 @@ def take_look(
         if each.times > trial.failed.get(each.id, 0) and (trial.second_try or not each.may_be_slow)
     ]
     if fresh := fresh[: _FAILURES_KEPT - len(trial.failed)]:
-        ages = (each.time - trial.began if each.age is None else each.age for each in fresh)
+        ages = (each.took(trial.began) for each in fresh)
         failed = trial.failed | {each.id: each.times for each in fresh}
         trial = structs.replace(trial, failed=failed, last_failure=new.time, took=max(trial.took, *ages))
     if look.new.failing:

@@ -7,6 +7,7 @@ from zlib import crc32
 from msgspec import structs
 
 from rollwright.model.evidence import Priority, ReadHealth
+from rollwright.model.groups import InstanceState
 from rollwright.model.health import GroupHealth
 from rollwright.model.images import labels
 from rollwright.model.operations import Blame, Failure
@@ -24,7 +25,7 @@ from rollwright.planner.view import View
 _WATCHED_FOR, _READ_EVERY = timedelta(days=1), timedelta(minutes=20)
 _KEEPS_FAILING = timedelta(minutes=5)
 """A shorter spell may be an outage that was over before the groups on older images were read."""
-_AFTER_AN_OUTAGE = timedelta(hours=1)
+_A_SOAK_WAITS = timedelta(hours=1)
 
 
 def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
@@ -43,7 +44,7 @@ def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
 
 def mark_failing(view: View, group: GroupView, detail: str, *, shared: bool) -> None:
     assert group.trial
-    failing = Failing(view.now, detail, view.now if shared else None)
+    failing = Failing(view.now, detail, shared)
     group.trial = structs.replace(group.trial, failing=failing, taken=group.trial.taken or view.now)
     view.note("inconclusive" if shared else "failing", detail, group, images=group.trial.releases)
     view.newly_failing.append(group)
@@ -89,7 +90,9 @@ def _is_its_turn(view: View, group: GroupView) -> bool:
 
 def _soak_first_launches(view: View, group: GroupView, trial: Trial) -> None:
     """The group was empty, or its instances were spared, so none has run the image until now."""
-    if (rolled := tuple(sorted(group.running.intersection(trial.releases)))) and not group.is_mixed:
+    are_up = (InstanceState.HEALTHY, InstanceState.UNHEALTHY)
+    up = {instance.image.release for instance in group.listed.instances if instance.state in are_up}
+    if (rolled := tuple(sorted(group.running.intersection(up, trial.releases)))) and not group.is_mixed:
         ran = sum(instance.image.release in rolled for instance in group.listed.instances)
         group.trial = structs.replace(trial, began=view.now - SAME_MINUTES, taken=view.now, ran=ran)
         group.move(Soaking(tuple(sorted(group.running)), view.now, rolled))
@@ -121,21 +124,20 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
         mark_failing(view, group, evidence, shared=control.are_ill)
     elif (
         group.soak
-        and view.now - trial.failing.since >= _AFTER_AN_OUTAGE
+        and view.now - trial.failing.since >= _A_SOAK_WAITS
         and not is_being_found_out(view, group, trial.releases)
     ):
         # The other groups may be ill for reasons of their own, and the wave cannot wait for ever.
         failures.append(go_back(view, group, trial.releases, Failure(Blame.SUSPECTED, evidence, trial.took)))
-    elif control.are_ill:
-        group.trial = structs.replace(trial, failing=structs.replace(trial.failing, shared=view.now))
+    elif control.are_well if trial.failing.shared else control.are_ill:
+        # An outage has begun or ended. Only what fails from now on can tell against the image.
+        group.trial = structs.replace(trial, failing=Failing(view.now, evidence, control.are_ill))
     elif control.are_well and others and _keeps_failing(view, trial.failing, new, health):
         failure = Failure(Blame.IMAGE, f"It fails in {view.names(others)} too. {evidence}")
         failures.append(go_back(view, group, trial.releases, failure))
 
 
 def _keeps_failing(view: View, failing: Failing, new: Tally, health: GroupHealth) -> bool:
-    if failing.shared and view.now - failing.shared < _AFTER_AN_OUTAGE:
-        return False
     times = (view.now if each.is_down else each.time for each in new.failing)
     latest = view.now if health.alarms else max(times)
     return latest - failing.since >= _KEEPS_FAILING

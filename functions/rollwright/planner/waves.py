@@ -6,7 +6,7 @@ from rollwright.model.control import Stage
 from rollwright.model.evidence import Priority
 from rollwright.model.images import Release
 from rollwright.model.operations import Failure
-from rollwright.model.phases import Soaked
+from rollwright.model.phases import Soaked, Soaking
 from rollwright.model.reasons import Action, Decision, Reason, hold
 from rollwright.planner.canary import is_at_work
 from rollwright.planner.failures import Failed, apply_failures
@@ -40,7 +40,8 @@ def advance_waves(view: View) -> bool:
 def is_through(view: View, wave: WaveView, release: Release) -> bool:
     """The release is proven, and every group that can have it has soaked."""
     busy = (is_at_work(group, release.id) or _is_waiting(view, group, release) for group in wave.groups)
-    return wave.state.proven and release.id not in view.control.suspects and not any(busy)
+    is_in_doubt = release.id in view.control.suspects or view.failing_on(release.id)
+    return wave.state.proven and not is_in_doubt and not any(busy)
 
 
 def take_last_look(view: View, group: GroupView, release: Release, failures: list[Failed]) -> bool:
@@ -61,6 +62,9 @@ def take_last_look(view: View, group: GroupView, release: Release, failures: lis
             group.decision, group.in_doubt = found, True
         # A group whose health can never be read is held, and stops no other.
         return found.action is Action.HOLD
+    elif isinstance(group.phase, Soaking):
+        # A failure has lengthened its soak.
+        return False
     else:
         group.move(structs.replace(soak, confirmed=(*soak.confirmed, release.id)))
     return not found

@@ -78,7 +78,7 @@ def weigh(trial: Trial, look: Look, elsewhere: Count) -> Failure | None:
         blame = Blame.IMAGE
     else:
         blame = Blame.SUSPECTED
-    ages = [look.time - trial.began if each.age is None else each.age for each in look.new.failing]
+    ages = [each.took(trial.began) for each in look.new.failing]
     extra_warmup = FOR_A_SLOW_START if slow else timedelta()
     return Failure(
         blame, _evidence(trial, look, own, elsewhere), min(ages, default=timedelta()), extra_warmup

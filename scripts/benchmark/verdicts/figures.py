@@ -29,16 +29,23 @@ class Figure(NamedTuple):
 
 def bad_images(results: Mapping[int, BadImage]) -> Iterator[Figure]:
     losses = {seed: result.loss for seed, result in results.items() if result.loss}
-    stepped = {seed: loss for seed, loss in losses.items() if loss.limit is not None}
-    over = [seed for seed, loss in stepped.items() if loss.lost > (loss.limit or 0)]
-    met = not over if stepped else None
-    yield Figure("1. Runs over the limit, of faults in the first step", _of(over, stepped), "0", met, over)
-    if worst := max(
-        stepped.values(), key=lambda loss: (loss.lost - (loss.limit or 0), loss.lost), default=None
-    ):
+    for name, of_a_share in ("in every instance", False), ("in a share of instances", True):
+        stepped = {
+            seed: loss
+            for seed, loss in losses.items()
+            if loss.limit is not None and results[seed].strikes_a_share is of_a_share
+        }
+        over = [seed for seed, loss in stepped.items() if loss.lost > (loss.limit or 0)]
+        met = not over if stepped else None
         yield Figure(
-            "   The worst loss, against its limit", f"{worst.lost} of {worst.size}, limit {worst.limit}"
+            f"1. Over the limit in the first step: faults {name}", _of(over, stepped), "0", met, over
         )
+        if worst := max(
+            stepped.values(), key=lambda loss: (loss.lost - (loss.limit or 0), loss.lost), default=None
+        ):
+            yield Figure(
+                "   The worst loss, against its limit", f"{worst.lost} of {worst.size}, limit {worst.limit}"
+            )
 
     for cloud in (*HEALTH, ""):
         compared = {

@@ -60,6 +60,7 @@ class BadImage:
     loss: Loss | None
     """None if the fault never showed."""
     failed_before_promotion: int
+    strikes_a_share: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,12 @@ def bad_image(sandbox: Sandbox, seed: int, story: Story) -> BadImage:
     rollout.follow()
     failures = truth.failures(sandbox.world, NEW)
     story.notes = [(time, f"a new instance of {group} fails") for time, group in failures[:10]]
-    before_promotion = sum(time < rollout.promoted for time, _ in failures) if rollout.promoted else 0
+    # A group's steps and soaks are over when its own wave has promoted the image.
+    promotions = [entry["time"] for entry in rollout.history if entry["event"] == "promoted"]
+    in_time = (time < promotions[fleet.group(name).wave - 1] for time, name in failures)
+    before_promotion = sum(in_time) if rollout.promoted else 0
     loss = _loss(rollout, fault, fleet.group(failures[0].group)) if failures else None
-    return BadImage(fleet.cloud, rollout.outcome, loss, before_promotion)
+    return BadImage(fleet.cloud, rollout.outcome, loss, before_promotion, fault.share < 1)
 
 
 def noisy_rollout(sandbox: Sandbox, seed: int, story: Story) -> NoisyRollout:

@@ -22,10 +22,14 @@ def examine(exam: Examination) -> None:
 
     doctor_fleet.check_setup(exam)
     doctor_fleet.check_channels(exam)
+    for reader, members in readers.items():
+        with exam.checking("application status checks", reader.scope.name):
+            groups.find_application_checks(reader, members)
     doctor_fleet.check_signals(
         exam,
         "It has only EC2 status checks.",
-        "Attach a target group with a health check, or name an alarm under `refresh.alarms` in the policy.",
+        "Attach a target group with a health check, add an application status check, or name an alarm under "
+        "`refresh.alarms` in the policy.",
     )
     function = deployment.find_function(exam, aws)
     deployment.check_reach(exam, every, deployed=bool(function))
@@ -37,6 +41,7 @@ def examine(exam: Examination) -> None:
             ("trail", deployment.check_trail),
             ("templates", groups.check_templates),
             ("alarms", groups.check_alarms),
+            ("grace periods", groups.check_grace_periods),
             ("images", images.check_sharing),
             ("keys", keys.check_keys),
         ):

@@ -2,10 +2,13 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from rollwright.aws.rollout.alarms import read_alarms
 from rollwright.aws.rollout.groups import as_aws
 from rollwright.aws.rollout.preflight import fit_problem, template_problem
 from rollwright.aws.rollout.scope import ScopeReader
+from rollwright.aws.rollout.signals import application_status, read_statuses
 from rollwright.aws.rollout.templates import aliases
 from rollwright.aws.rollout.templates.refs import Ref, refs, slots
 from rollwright.aws.session import Json
@@ -33,6 +36,9 @@ def launch_data(reader: ScopeReader, members: list[GroupView]) -> dict[GroupView
         return found
 
     return reader.once(read, "launch data")
+
+
+_NEARLY_AN_HOUR = 45 * 60
 
 
 def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
@@ -84,3 +90,36 @@ def check_alarms(exam: Examination, reader: ScopeReader, members: list[GroupView
         elif alarms[alarm]["StateValue"] == "INSUFFICIENT_DATA":
             cause = f"The alarm {alarm} has no data, and a refresh starts only when it is OK."
             exam.find(Reason.ALARM, member, cause, "Have it treat missing data as notBreaching.")
+        elif "Threshold" in alarms[alarm] and alarms[alarm].get("TreatMissingData", "missing") == "missing":
+            exam.notes.append(
+                f"If the alarm {alarm} loses its data, as on a quiet night, the refresh of "
+                f"{member.listed.name} stalls and the group is held. "
+                "Have it treat missing data as notBreaching."
+            )
+
+
+def check_grace_periods(exam: Examination, reader: ScopeReader, members: list[GroupView]) -> None:
+    for member in members:
+        asg = as_aws(member.listed).native.asg
+        if (
+            "ELB" in asg.get("HealthCheckType", "")
+            and asg.get("HealthCheckGracePeriod", 0) >= _NEARLY_AN_HOUR
+        ):
+            exam.notes.append(
+                f"The grace period of {member.listed.name} is {asg['HealthCheckGracePeriod'] // 60} minutes. "
+                "A refresh may wait it out, and gives up after an hour without progress. Shorten it."
+            )
+
+
+def find_application_checks(reader: ScopeReader, members: list[GroupView]) -> None:
+    """A group's description does not show that it has one, so one of its instances is asked."""
+    asked = {
+        instance["InstanceId"]: member
+        for member in members
+        if not member.listed.has_signal
+        for instance in as_aws(member.listed).native.instances[:1]
+    }
+    for status in read_statuses(reader.aws, asked):
+        if application_status(status):
+            member = asked[status["InstanceId"]]
+            member.see(replace(member.listed, has_signal=True))

@@ -28,6 +28,10 @@ def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
     # One update brings every architecture, but waits for none that the group has no instance of.
     waiting = {w for w in _on_trial(group.due) if not group.can_prove(w) and turn_in_wave(view, group, w)}
     due = {wave: release for wave, release in group.due.items() if wave not in waiting} or group.due
+    if in_doubt := [wave for wave, release in due.items() if release.id in view.control.suspects]:
+        # A second try brings one image, so that its failure condemns no other.
+        alone = max(in_doubt, key=group.can_prove)
+        due = {alone: due[alone]}
     for wave, release in due.items():
         image = release.copy_in(listed.region, listed.owner) or (release.images[0] if group.absent else None)
         if not image:
