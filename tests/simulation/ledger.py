@@ -114,7 +114,7 @@ class Ledger:
         now, name, (channel, wave) = self.world.now, pool.name, place(listed)
         ill = [vm for vm in pool.vms if (vm.is_ill(now) if thorough else vm.looks_ill(now))]
         builds, began = self.soaks.get(name, ((), None))
-        needed = self.policy.channel(channel).wave(wave or 1).soak.total_seconds()
+        needed = self.policy.channel(channel).wave(wave or self._last_wave(name)).soak.total_seconds()
         if thorough:
             self.examined_at[name] = now
         if ill:
@@ -127,7 +127,7 @@ class Ledger:
         elif any(now - vm.born >= BOOT for vm in pool.vms):
             for build in {vm.build for vm in pool.vms}:
                 if now - self.running_since.setdefault((name, build), calls.surveyed) >= needed:
-                    self.proven.add((wave or 1, build))
+                    self.proven.add((wave or self._last_wave(name), build))
 
     def reported(self, calls, pool, update, brought):
         """Rollwright was shown one of its updates. `brought` are the new images of a roll that it judges."""
@@ -212,6 +212,11 @@ class Ledger:
                 return subject
         return None
 
+    def _last_wave(self, name):
+        """A group whose tag cannot be read keeps the wave that it had."""
+        waves = (place(pool)[1] for _, pool in reversed(self.world.past[name]) if pool)
+        return next(filter(None, waves), 1)
+
     def _note_ill(self, name, vms):
         for vm in vms:
             self.shown_ill[name].add(vm.build)
@@ -234,7 +239,9 @@ class Ledger:
         for build in builds:
             self.failed[build].add(pool.name)
             tries = self.tries[pool.name, build]
-            tries.update([self.started[pool.name].time] * (blame == "image"))
+            # A pass that was overtaken may still learn of the failure, after the rollback has begun.
+            if blame == "image" and (start := self.started[pool.name]).kind is not Kind.ROLL_BACK:
+                tries.add(start.time)
             if blame == "person" or (
                 blame == "image" and len(tries) > 1 and not self._is_tolerated(pool, build)
             ):

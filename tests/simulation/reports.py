@@ -14,6 +14,9 @@ class ReportJudge(Ledger):
             self._judge_blame(name, builds, event.blame)
             if event.blame == "image":
                 self._judge_condemnation(name, builds)
+                self.suspected = {
+                    build: each for build, each in self.suspected.items() if build not in builds
+                }
         elif event.event == "suspected":
             self._judge_blame(name, builds, "image")
             for build in builds:

@@ -15,6 +15,8 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
     """How long the failure took to show."""
     extra_warmup: timedelta = timedelta()
     """For the second try, if the instances may only have been slow to start."""
+    was_slow: bool = False
+    """That is all that was wrong with them."""
 
 
 class Failing(Struct, frozen=True, omit_defaults=True):
@@ -47,7 +49,9 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     taken: datetime | None = None
     """When the update ended, and the watch began."""
     failing: Failing | None = None
+    slow_by: timedelta = timedelta()
+    """The further warm-up with which a second try showed that its instances are only slow to start."""
 
     @property
     def extra_warmup(self) -> timedelta:
-        return self.second_try.extra_warmup if self.second_try else timedelta()
+        return self.second_try.extra_warmup if self.second_try else self.slow_by

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rollwright.model.evidence import Priority, ReadHealth
 from rollwright.model.health import GroupHealth
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import illness, tally
+from rollwright.planner.health import illness, new_and_old, tally
 from rollwright.planner.illness import usual_share
 from rollwright.planner.view import View
 
@@ -28,8 +28,9 @@ def older_groups(view: View, group: GroupView, releases: Collection[str]) -> Old
     able = [
         other
         for other in view.groups.values()
-        if other.settings.channel == group.settings.channel and not other.releases.intersection(releases)
-        if other.listed.size and not (other.absent or other.operation or usual_share(view, other))
+        if other is not group and other.settings.channel == group.settings.channel
+        if _older(other, releases) and not (other.absent or usual_share(view, other))
+        if not other.operation or set(other.operation.releases).intersection(releases)
         if other.listed.has_signal or not group.listed.has_signal
         if not other.releases & view.control.quarantine.keys()
     ]
@@ -37,13 +38,21 @@ def older_groups(view: View, group: GroupView, releases: Collection[str]) -> Old
     for other in sorted(able, key=lambda each: (each.listed.size, each.key))[:_GROUPS_READ]:
         read = ReadHealth(other.key, Priority.WAY_BACK, view.now - SAME_MINUTES)
         if isinstance(health := view.read(read, GroupHealth), GroupHealth):
-            counted = tally(health.instances, health.time, read.since)
-            if 2 * len(counted.failing) > other.listed.size or health.alarms:
+            # A group that is in its first steps has nearly all of its old instances, and they count.
+            has_it = other.releases.intersection(releases)
+            old = new_and_old(health, releases)[1] if has_it else health.instances
+            counted, size = tally(old, health.time, read.since), _older(other, releases)
+            if 2 * len(counted.failing) > size or (health.alarms and not has_it):
                 ill.append(other)
-            elif counted.serving and not illness(health, counted, other.listed.size):
+            elif counted.serving and not illness(health, counted, size):
                 well.append(other)
     if ill and len(ill) >= len(well):
         return OlderGroups(are_ill=True, words=f"Groups on older images fail too: {view.names(ill)}.")
     if well and not ill:
         return OlderGroups(are_well=True, words=f"Groups on older images are well: {view.names(well)}.")
     return OlderGroups()
+
+
+def _older(group: GroupView, releases: Collection[str]) -> int:
+    """How many of its instances run other images."""
+    return sum(instance.image.release not in releases for instance in group.listed.instances)

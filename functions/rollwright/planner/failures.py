@@ -15,7 +15,7 @@ from rollwright.model.reasons import Reason
 from rollwright.model.trials import Trial
 from rollwright.notices.notice import shorten
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.second_tries import give_no_verdict, suspect
+from rollwright.planner.second_tries import give_no_verdict, sits_out_an_outage, suspect
 from rollwright.planner.view import View
 from rollwright.planner.way_back import has_a_way_back, why_no_way_back
 
@@ -97,7 +97,7 @@ def _watch_those_that_have(view: View, release: str) -> None:
 def _operation_failed(view: View, group: GroupView, operation: Operation, failure: Failure) -> None:
     """A rollback, a refresh or a retag. None of them brings a new image, so no image is blamed."""
     avoids, fails_too = group.avoids, failure.blame in (Blame.IMAGE, Blame.SUSPECTED)
-    if operation.kind is Kind.ROLL_BACK and avoids and group.is_to_be_tried_again and fails_too:
+    if operation.kind is Kind.ROLL_BACK and avoids and fails_too and sits_out_an_outage(view, group):
         if avoids.reason != Reason.INCONCLUSIVE:
             detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {_quoted(failure)}")
             group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)

@@ -15,7 +15,7 @@ def review_hold(view: View, group: GroupView) -> None:
     if isinstance(group.hold, UntilSettingsChange) and group.fingerprint != group.hold.fingerprint:
         group.hold = None
     elif avoids := group.avoids:
-        lifted = _newer_release_is_due(view, group, avoids)
+        lifted = newer_release_is_due(view, group, avoids)
         group.hold = None if lifted and not group.due else structs.replace(avoids, lifted=lifted)
 
 
@@ -75,7 +75,7 @@ def _older(view: View, group: GroupView, moved: Images) -> Images:
     return {name: i for name, i in moved.items() if view.is_newer(group, runs[name], view.rank(group, i))}
 
 
-def _newer_release_is_due(view: View, group: GroupView, avoids: AvoidReleases) -> bool:
+def newer_release_is_due(view: View, group: GroupView, avoids: AvoidReleases) -> bool:
     targets = [release for wave in group.waves if (release := target(view, group, wave))]
     return not any(release.id in avoids.releases for release in targets) and any(
         release.forced or release.rank > avoids.ranks[release.architecture]

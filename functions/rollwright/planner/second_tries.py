@@ -14,6 +14,7 @@ from rollwright.model.trials import Suspicion, Trial
 from rollwright.planner.canary import is_at_work
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import illness, new_and_old, tally
+from rollwright.planner.holds import newer_release_is_due
 from rollwright.planner.illness import usual_share
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.view import View
@@ -21,6 +22,7 @@ from rollwright.planner.view import View
 _LONGEST_STEP = timedelta(hours=6)
 """A failure that took longer shows again in the soak that it showed in."""
 _WELL_FOR = timedelta(minutes=15)
+_LONGEST_OUTAGE = timedelta(hours=12)
 _NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL)
 
 
@@ -29,7 +31,9 @@ def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Fail
     releases = tuple(sorted(image.release for image in images))
     title = f"{' and '.join(image.label for image in images)} failed once on {view.name(group)}"
     cause = f"{title}: {failure.detail}"
-    suspicion = Suspicion(group.key, failure.detail, min(failure.took, _LONGEST_STEP), failure.extra_warmup)
+    extra_warmup = max(failure.extra_warmup, group.trial.extra_warmup if group.trial else timedelta())
+    was_slow = bool(failure.extra_warmup) and not (group.trial and group.trial.failed)
+    suspicion = Suspicion(group.key, failure.detail, min(failure.took, _LONGEST_STEP), extra_warmup, was_slow)
     group.trial = Trial(releases, view.now, second_try=suspicion)
     is_news = not view.control.suspects.keys() >= set(releases)
     for release in releases:
@@ -56,6 +60,14 @@ def give_no_verdict(view: View, group: GroupView, releases: Sequence[str], evide
     title = f"{view.name(group)} fails on its old image too"
     view.tell("inconclusive", title, f"{evidence}\n\n{outcome}", view.command("status", group))
     return f"It fails on its old image too. {evidence} {outcome}"
+
+
+def sits_out_an_outage(view: View, group: GroupView) -> bool:
+    """If so, its way back is not given up when the old image fails too. A newer image may be the cure."""
+    if not (group.avoids and group.is_to_be_tried_again):
+        return False
+    is_recent = not group.trial or view.now - group.trial.began < _LONGEST_OUTAGE
+    return is_recent and not newer_release_is_due(view, group, group.avoids)
 
 
 def lift_hold_once_well(view: View, group: GroupView) -> None:

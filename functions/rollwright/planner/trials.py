@@ -95,8 +95,12 @@ def clear_suspicion(view: View, group: GroupView) -> None:
 
 
 def _clear_if_outlasted(view: View, group: GroupView, trial: Trial, look: Look) -> None:
-    if trial.second_try and _oldest_serving(look, trial.began) >= trial.second_try.took + TO_OUTLAST:
-        clear_suspicion(view, group)
+    if not (first := trial.second_try) or _oldest_serving(look, trial.began) < first.took + TO_OUTLAST:
+        return
+    clear_suspicion(view, group)
+    if first.was_slow and group.soak and not (trial.failed or look.new.undecided):
+        # The whole group has come up when given time, so the first try was no failure.
+        group.trial = structs.replace(trial, second_try=None, slow_by=first.extra_warmup)
 
 
 def _oldest_serving(look: Look, began: datetime) -> timedelta:

@@ -20,6 +20,7 @@ from rollwright.planner.closing import Conclusion, close
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.pauses import pause_on
+from rollwright.planner.second_tries import sits_out_an_outage
 from rollwright.planner.stalls import watch_progress
 from rollwright.planner.trials import judge_operation
 from rollwright.planner.verifying import VERIFYING, result_of
@@ -181,7 +182,11 @@ def _has_failed(view: View, group: GroupView, status: UpdateStatus, failures: li
 
 def _judge(view: View, group: GroupView, operation: Operation, status: UpdateStatus) -> Failure | None:
     goes_on = all(problem.since for problem in status.problems)
-    if operation.kind is Kind.ROLL_BACK and goes_on and (group.is_to_be_tried_again or not status.schedule):
+    if (
+        operation.kind is Kind.ROLL_BACK
+        and goes_on
+        and (sits_out_an_outage(view, group) or not status.schedule)
+    ):
         # There is nothing better to try. It is given up only on a cloud that would otherwise try for ever,
         # and not in what may be an outage.
         status = structs.replace(status, new_instances=None, schedule=None)

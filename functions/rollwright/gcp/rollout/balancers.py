@@ -1,6 +1,6 @@
 """What load balancers make of a group's VMs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from rollwright.gcp.api import LINK, Google, GoogleError, Json
@@ -16,18 +16,18 @@ class Verdicts(NamedTuple):
 
     refused: dict[str, str]
     silent: dict[str, str]
-    """It says nothing of this VM, although it does of others."""
+    """It lists VMs, and has no verdict on this one."""
 
 
 def read_verdicts(inventory: Inventory, manager: Manager, by_image: Iterable[list[str]]) -> Verdicts:
     """`by_image` has the running VMs of each image, in order of age."""
     google, verdicts, cohorts = inventory.google, Verdicts({}, {}), list(by_image)
 
-    def note(balancer: str, asked: Iterable[str], states: dict[str, bool]) -> None:
-        # One that has a verdict on no VM, such as a backend service that no frontend uses, is no signal.
+    def note(balancer: str, asked: Iterable[str], states: Mapping[str, bool | None]) -> None:
+        # One that lists no VM, such as a backend service that no frontend uses, is no signal.
         for vm in asked if states else ():
-            if not states.get(vm):
-                (verdicts.refused if vm in states else verdicts.silent)[vm] = balancer
+            if not (state := states.get(vm)):
+                (verdicts.silent if state is None else verdicts.refused)[vm] = balancer
 
     for service in inventory.services(manager):
         reply = google.compute("POST", f"{service.path}/getHealth", {"group": LINK + manager.instance_group})
@@ -72,11 +72,12 @@ def _ask_pool(google: Google, pool: str, vms: Sequence[str], answers: dict[str, 
     return False
 
 
-def _states(reply: Json) -> dict[str, bool]:
-    """Whether each VM that has a verdict is healthy. Each port has an entry, and IPv6 its own field."""
-    states: dict[str, bool] = {}
+def _states(reply: Json) -> dict[str, bool | None]:
+    """Whether each VM is healthy, or None with no verdict. Each port has an entry, and IPv6 its own field."""
+    states: dict[str, bool | None] = {}
     for entry in reply.get("healthStatus", ()):
+        vm = resource_path(entry["instance"])
+        states.setdefault(vm, None)
         if said := {entry[key] for key in ("healthState", "ipv6HealthState") if key in entry}:
-            vm = resource_path(entry["instance"])
-            states[vm] = states.get(vm, True) and "HEALTHY" in said
+            states[vm] = states[vm] is not False and "HEALTHY" in said
     return states

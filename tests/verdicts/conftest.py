@@ -1,0 +1,3 @@
+from tests.gcp.conftest import gcp
+
+__all__ = ["gcp"]
