@@ -55,6 +55,20 @@ def test_broken_image_goes_back_through_the_stack(user, policy):
     assert kinds(user).count("failed") == 1
 
 
+def test_a_group_that_has_scaled_goes_back_without_its_stack_and_people_are_told(user):
+    stacks.create(user, Group=group("app", DesiredCapacity="3"))
+    user.publish("v02")
+    until(user, lambda: "v02" in user.running("app"))
+    user.resize("app", 5)
+
+    user.sandbox.break_image("v02")
+    settle(user)
+
+    assert (user.launches("app"), user.running("app")) == ("v01", ["v01"] * 5)
+    (notice,) = notices(user, "held")
+    assert f"Set the parameter Image to {user.ids['v01']}" in notice["message"]
+
+
 def test_rolling_update_without_signals_is_cancelled_before_it_has_replaced_every_instance(user):
     stacks.create(user, Group=group("app", policy=ROLLING), size=6)
     before = user.instance_ids("app")

@@ -90,6 +90,8 @@ class Prepared(Struct, frozen=True):
     """Entries to add to the shared record."""
     steps: Steps = NO_STEPS
     """The operation's steps, as far as the cloud can take them in this group."""
+    left_to_do: str = ""
+    """What people must do afterwards, because the operation cannot."""
 
 
 class ReadFailed(Struct, frozen=True):

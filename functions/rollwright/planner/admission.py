@@ -59,6 +59,8 @@ def admit(view: View, starts: Starts) -> None:
             group.record.restore = prepared.restore
         view.shared = view.shared | prepared.shared
         view.note(operation.kind, proposal.detail, group, images=operation.releases_to_note)
+        if prepared.left_to_do:
+            view.tell("held", f"The {operation.kind} of {view.name(group)} needs you", prepared.left_to_do)
 
 
 def _begin_trial(view: View, proposal: Proposal) -> None:

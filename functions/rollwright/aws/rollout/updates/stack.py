@@ -32,7 +32,7 @@ from rollwright.aws.session import Json
 from rollwright.errors import CloudError
 from rollwright.model.evidence import Prepared
 from rollwright.model.opaque import pack, unpack
-from rollwright.model.operations import Operation
+from rollwright.model.operations import Kind, Operation
 from rollwright.model.reasons import Blocker, Reason
 from rollwright.model.steps import NO_STEPS
 from rollwright.model.updates import Cause, Problem, UpdateState, UpdateStatus
@@ -55,9 +55,24 @@ def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
     try:
         route = find_route(group, operation)
     except MismatchError as error:
+        if operation.kind is Kind.ROLL_BACK:
+            return _going_back_directly(group, operation, str(error))
         return Blocker(Reason.STACK_MISMATCH, str(error))
     steps = NO_STEPS if route.replaces_instances else steps_of(group, operation)
     return Prepared(pack(StackToken(route.stack["StackId"])), steps=steps)
+
+
+def _going_back_directly(group: AwsGroup, operation: Operation, mismatch: str) -> Blocker | Prepared:
+    """A stack that is out of line with its group is the lesser harm, beside a group on a bad image."""
+    if isinstance(prepared := refresh.prepare(group, operation), Blocker):
+        return prepared
+    images = " and ".join(preflight.swaps(group, operation).values())
+    return replace(
+        prepared,
+        left_to_do=f"It goes back directly, and its stack keeps the image that it leaves. Set the parameter "
+        f"{group.settings.stack_parameter} to {images} in the stack's next deployment, or that may bring "
+        f"the bad image back.\n\nRollwright could not update the stack: {mismatch}",
+    )
 
 
 def status(group: AwsGroup, operation: Operation, token: StackToken, *, stopping: bool) -> UpdateStatus:
