@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from rollwright.sandbox.demo.aws_user import AwsUser
-from tests.fleets import MINUTE, WEB
+from tests.fleets import MINUTE, WEB, set_alarm
 
 MEMBER = "210987654321"
 SERVICE_ROLE = (
@@ -175,6 +175,28 @@ def test_a_trail_of_reads_alone_does_not_count(user, doctor):
         trails.put_event_selectors(TrailName="audit", EventSelectors=[selector])
         verdict = doctor(user)
         assert (verdict.found, verdict.unchecked) == (found, [])
+
+
+def test_an_application_status_check_is_a_health_signal(user, doctor):
+    user.group("a", "v01", 1, WEB)
+    user.sandbox.advance(5 * MINUTE)
+    assert doctor(user).found == [("no-health-signal", "a")]
+
+    user.check_application("a")
+
+    assert doctor(user).found == []
+
+
+def test_settings_that_would_stall_a_refresh_are_noted(user, doctor):
+    set_alarm(user, "errors", "OK")
+    user.sandbox.set_policy("groups: [{match: a, refresh: {alarms: [errors]}}]")
+    user.group("a", "v01", 1, WEB, signal=True, HealthCheckGracePeriod=3600)
+    user.sandbox.advance(5 * MINUTE)
+
+    notes = " ".join(doctor(user).report["notes"])
+
+    assert "If the alarm errors loses its data" in notes
+    assert "The grace period of a is 60 minutes" in notes
 
 
 def test_no_subscriber_is_a_note_and_an_unconfirmed_one_a_finding(user, doctor):

@@ -15,6 +15,7 @@ from rollwright.model.opaque import pack
 from rollwright.model.operations import Blame, Failure, Kind, Operation, Refusal, TagChange
 from rollwright.model.phases import AvoidReleases, GroupState, Soaked, Stall, Stopping
 from rollwright.model.records import GroupRecord, Records, Sighting, TagWatch
+from rollwright.model.trials import Failing, Trial
 from rollwright.notices.notice import Notice
 from rollwright.planner.gates import MAX_OPERATIONS
 from rollwright.state import history
@@ -39,6 +40,14 @@ def images():
         f"ami-{noise(18)}", "x86_64", f"web-{noise(12)}", f"ami-{noise(18)}", some_time(), "eu-west-1"
     )
     return {"x86_64": image}
+
+
+def failing_trial(release, failure):
+    """Three instances have failed, which is as many as a verdict names."""
+    ids, balancer = [noise(18) for _ in range(3)], noise(32)
+    failing = Failing(some_time(), " ".join(failure.format(each, balancer) for each in ids))
+    failed = {f"i-{each}": 1 for each in ids}
+    return Trial((release,), some_time(), ran=3, failed=failed, taken=some_time(), failing=failing)
 
 
 def entry(key):
@@ -70,6 +79,7 @@ def test_the_control_record_holds_every_group_held_paused_and_pinned_with_every_
             cleanup_due=True,
             refusal=Refusal(f"No access to {key} ({noise(150)})", told=True),
             stall=Stall(some_time(), told=True),
+            trial=failing_trial(release, failure),
         )
         control.pauses[key] = Pause(some_time(), f"arn:aws:sts::111122223333:assumed-role/ops/{noise(16)}")
         control.pins[key] = {"x86_64": f"ami-{noise(18)}"}

@@ -78,11 +78,7 @@ def test_an_instance_serves_only_if_every_target_group_says_so(user):
 
 def test_an_application_status_check_is_a_signal(user):
     user.group("a", user.publish("v01"), 3, WEB, HealthCheckGracePeriod=300)
-    made = user.ec2.create_application_status_check(Protocol="http", Port=80)
-    user.ec2.associate_application_status_check(
-        ApplicationStatusCheckId=made["ApplicationStatusCheck"]["ApplicationStatusCheckId"],
-        TargetTagAssociations=[{"Key": "aws:autoscaling:groupName", "Value": "a"}],
-    )
+    user.check_application("a")
     user.sandbox.advance(10 * MINUTE)
 
     publish(user, application_only=True)

@@ -18,7 +18,7 @@ from tests.fleets import (
     settle,
     until,
 )
-from tests.verdicts.trial import count, groups, history, outage, publish, until_it_is
+from tests.verdicts.trial import count, groups, history, outage, outcome_of_waiting, publish, until_it_is
 
 
 def test_a_second_failure_quarantines_and_the_verdict_gives_its_figures(user):
@@ -77,26 +77,31 @@ def test_a_group_that_fails_hours_later_is_shown_and_told_and_takes_a_fix(user):
 
     assert (reasons(user)["a"], kinds(user)[-1], quarantined(user)) == ("failing", "failing", [])
     assert "4 of 4 instances failed" in plan(user)["a"]["detail"]
+    assert outcome_of_waiting(user) == "failed"
     publish(user, "v03")
     settle(user)
     assert (images(user, "a"), reasons(user)["a"]) == ({"v03"}, "up-to-date")
 
 
-def test_an_image_that_is_failing_reaches_no_further_group_until_it_recovers(user):
+@pytest.mark.parametrize("end", ["recovered", "retry"])
+def test_an_image_that_is_failing_reaches_no_further_group_until_it_recovers_or_is_retried(user, end):
     groups(user, "channels: {web: {waves: {2: {approval: true}}}}", a=3, b=(3, 2))
     publish(user)
     until_it_is(user, "b", "needs-approval", 5 * MINUTE)
-    user.sandbox.break_image("v02", application_only=True)
+    user.sandbox.break_image("v02", application_only=True, group="a")
     until_it_is(user, "a", "failing", 5 * MINUTE)
 
     user.command(action="approve", channel="web")
     user.sandbox.advance(HOUR)
     assert (reasons(user)["b"], user.updates("b")) == ("failing", 0)
 
-    user.sandbox.mend_image("v02")
+    if end == "retry":
+        user.command(action="retry", group="a")
+    else:
+        user.sandbox.mend_image("v02")
     user.sandbox.advance(10 * MINUTE)
     settle(user)
-    assert (images(user, "a", "b"), len(history(user, "recovered"))) == ({"v02"}, 1)
+    assert (images(user, "a", "b"), len(history(user, end))) == ({"v02"}, 1)
 
 
 def test_several_groups_that_fail_while_older_ones_are_well_go_back_by_themselves(user):
@@ -167,6 +172,7 @@ HOLDS = {
     "paused group": lambda user: user.command(action="pause", group="a"),
     "paused tag": lambda user: user.set_tags("a", {"rollwright-paused": "true"}),
     "bad tag": lambda user: user.set_tags("a", {"rollwright-wave": "first"}),
+    "observe mode": lambda user: user.sandbox.set_policy("mode: observe"),
     "window": lambda user: user.sandbox.set_policy(
         "channels: {web: {waves: {1: {window: 'Sun 03:00-03:01 UTC'}}}}"
     ),
@@ -211,6 +217,7 @@ def test_a_group_whose_instances_were_all_spared_proves_nothing_and_its_first_la
     publish(user, after_seconds=0)
     user.sandbox.advance(2 * HOUR)
     assert (reasons(user)["a"], "finished" in kinds(user)) == ("partial", False)
+    assert outcome_of_waiting(user) == "failed"
 
     user.resize("a", 4)
     user.sandbox.advance(2 * HOUR)

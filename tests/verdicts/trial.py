@@ -1,6 +1,7 @@
 """Short ways to put an image on trial, and to ask what really happened."""
 
 from scripts.benchmark.verdicts import truth
+from tests.cli.running import document
 from tests.fleets import MINUTE, in_wave, plan, until
 
 
@@ -46,6 +47,10 @@ def until_it_is(user, group, reason, step=MINUTE):
     until(user, lambda: plan(user)[group]["reason"] == reason, step)
     # A plan stores nothing, so the deployment may have yet to see it.
     user.sandbox.advance(2 * MINUTE)
+
+
+def outcome_of_waiting(user):
+    return document("wait", "web", "--cloud", user.cloud, "--timeout", "1s", code=1)["outcome"]
 
 
 def history(user, event):

@@ -34,11 +34,7 @@ class Aws:
         if health in ("balancer", "elb-checks"):
             self.user.balance(group.name)
         if health == "application-checks":
-            made = self.user.ec2.create_application_status_check(Protocol="http", Port=80)
-            self.user.ec2.associate_application_status_check(
-                ApplicationStatusCheckId=made["ApplicationStatusCheck"]["ApplicationStatusCheckId"],
-                TargetTagAssociations=[{"Key": "aws:autoscaling:groupName", "Value": group.name}],
-            )
+            self.user.check_application(group.name)
 
     def start_own_update(self, group: Group) -> None:
         version = self.user.new_version(group.name, ImageId=self.user.ids[NEW])

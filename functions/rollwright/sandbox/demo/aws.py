@@ -18,8 +18,8 @@ def new_image(user: AwsUser, say: Stage) -> None:
 
 
 def bad_image(user: AwsUser, say: Stage) -> None:
-    say("web-3 is published. Its instances never pass their health checks. It gets one instance, twice.")
-    seen = len(user.sandbox.notifications())
+    say("web-3 is published. Its instances never pass their health checks.")
+    seen, serving = len(user.sandbox.notifications()), [user.instance_ids(name) for name in ENROLLED]
     user.sandbox.break_image(user.publish("web-3"))
     let_it_run(user.sandbox, say, user.command)
     for notice in user.sandbox.notifications()[seen:]:
@@ -28,7 +28,8 @@ def bad_image(user: AwsUser, say: Stage) -> None:
             for line in filter(None, notice["message"].splitlines()):
                 say(f"  | {line}")
     _read_back(user, say, "web-2")
-    expect("the refreshes of each group", [user.updates(name) for name in ENROLLED], [3, 1, 1])
+    expect("the instances of each group", [user.instance_ids(name) for name in ENROLLED], serving)
+    expect("the refreshes of wave 2", [user.updates(name) for name in ENROLLED[1:]], [1, 1])
     say("web-4 has the fix, and needs no command.")
     user.publish("web-4")
     let_it_run(user.sandbox, say, user.command, step=600)

@@ -91,6 +91,14 @@ class AwsUser:
             AutoScalingGroupName=name, TargetGroupARNs=[self._target_group(name)]
         )
 
+    def check_application(self, name: str) -> None:
+        """Give its instances an application status check."""
+        made = self.ec2.create_application_status_check(Protocol="http", Port=80)
+        self.ec2.associate_application_status_check(
+            ApplicationStatusCheckId=made["ApplicationStatusCheck"]["ApplicationStatusCheckId"],
+            TargetTagAssociations=[{"Key": "aws:autoscaling:groupName", "Value": name}],
+        )
+
     def describe(self, name: str) -> Json:
         (found,) = self.autoscaling.describe_auto_scaling_groups(AutoScalingGroupNames=[name])[
             "AutoScalingGroups"
