@@ -3,18 +3,12 @@
 import pytest
 
 from tests.fleets import HOUR, MINUTE, events, fleet, images, kinds, plan, quarantined, reasons, settle, until
-from tests.verdicts.trial import count, groups, history, launched, outage, publish, until_it_is
+from tests.verdicts.trial import count, groups, history, into_the_step, launched, outage, publish, until_it_is
 
 
 def has_finished(user, *names):
     settle(user)
     return (quarantined(user), images(user, *names), kinds(user)[-1]) == ([], {"v02"}, "finished")
-
-
-def into_the_step(user, name="a"):
-    publish(user)
-    until(user, lambda: count(user, name, "v02"))
-    user.sandbox.advance(6 * MINUTE)
 
 
 def test_one_failure_in_a_step_undoes_the_update_and_the_second_try_clears_the_image(user):
@@ -118,6 +112,32 @@ def test_a_slow_start_is_not_held_against_the_image_when_an_outage_follows(user)
     end()
 
     assert quarantined(user) == []
+
+
+def test_nor_is_one_failure_that_a_second_try_has_cleared(user):
+    groups(user, a=3)
+    into_the_step(user)
+    user.sandbox.disturb("a", "failure", image="v02")
+    until(user, lambda: "cleared" in events(user), 2 * MINUTE)
+    until_it_is(user, "a", "soaking")
+
+    outage(user, "v01", "v02")
+    user.sandbox.advance(HOUR)
+
+    assert (quarantined(user), reasons(user)["a"]) == ([], "inconclusive")
+
+
+def test_a_group_that_stays_partly_ill_after_an_inconclusive_try_goes_on_after_a_day(aws_user):
+    groups(user := aws_user, a=10)
+    into_the_step(user)
+    user.sandbox.break_image("v01", application_only=True, share=0.3)
+    end = outage(user, "v02")
+    until_it_is(user, "a", "inconclusive")
+
+    end()
+    user.sandbox.advance(28 * HOUR)
+
+    assert images(user, "a") == {"v02"}
 
 
 def test_old_instances_of_a_group_that_is_in_its_step_show_an_outage_too(user):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fleets import HOUR, MINUTE, fleet, images, plan, quarantined, settle, until
-from tests.verdicts.trial import count, groups, launched, lost, publish
+from tests.verdicts.trial import count, groups, into_the_step, launched, lost, publish
 
 NO_STEPS = "channels: {web: {waves: {1: {steps: []}}}}"
 
@@ -125,3 +125,32 @@ def test_every_kind_of_mig_takes_a_step_and_a_good_image_replaces_each_vm_once(g
 
     assert (images(gcp, "web"), launched(gcp, "web", "web-3")) == ({"web-3"}, 12)
     assert len(gcp.describe("web")["versions"]) == 1
+
+
+def test_someones_own_template_on_the_new_image_ends_the_steps_and_stays(gcp):
+    gcp.sandbox.set_policy("")
+    gcp.enrol(size=20)
+    into_the_step(gcp, "web", "web-2")
+
+    theirs = gcp.new_template("web", "web-2", machineType="e2-standard-4")
+    gcp.patch("web", versions=[{"instanceTemplate": theirs}])
+    settle(gcp)
+
+    assert (gcp.template_of("web")["selfLink"], launched(gcp, "web", "web-1")) == (theirs, 20)
+
+
+def test_someones_edit_of_the_main_version_in_a_step_stays_and_the_canary_goes(gcp):
+    gcp.sandbox.set_policy("")
+    gcp.enrol(size=4)
+    into_the_step(gcp, "web", "web-2")
+    canary = {"instanceTemplate": gcp.describe("web")["versions"][1]["instanceTemplate"]}
+
+    theirs = gcp.new_template("web", machineType="e2-standard-4")
+    gcp.patch("web", versions=[{"instanceTemplate": theirs}, canary | {"targetSize": {"fixed": 1}}])
+    gcp.sandbox.advance(30 * MINUTE)
+    assert [version["instanceTemplate"] for version in gcp.describe("web")["versions"]] == [theirs]
+
+    publish(gcp, "web-3")
+    settle(gcp)
+    assert images(gcp, "web") == {"web-3"}
+    assert gcp.template_of("web")["properties"]["machineType"] == "e2-standard-4"

@@ -4,6 +4,8 @@ from scripts.benchmark.verdicts import truth
 from tests.cli.running import document
 from tests.fleets import MINUTE, in_wave, plan, until
 
+APPROVAL = "channels: {web: {waves: {2: {approval: true}}}}"
+
 
 def groups(user, policy="", **sizes):
     """As `fleet`, behind load balancers that the groups do not act on, so ill instances stay."""
@@ -22,6 +24,13 @@ def publish(user, name="v02", **fault):
     if fault:
         user.sandbox.break_image(name, **fault)
     return user.sandbox.world.clock.now
+
+
+def into_the_step(user, name="a", image="v02"):
+    """Publish the image, and wait until the group's first instance on it has warmed up."""
+    publish(user, image)
+    until(user, lambda: count(user, name, image))
+    user.sandbox.advance(6 * MINUTE)
 
 
 def outage(user, *images):

@@ -157,6 +157,9 @@ def _let_go(view: View, member: GroupView, releases: set[str] | None) -> bool:
         member.trial, freed = None, True
         if not member.operation:
             member.move(IDLE)
+    for release, key in list(view.control.left_failing.items()):
+        if key == member.key and (releases is None or release in releases):
+            freed = bool(view.control.left_failing.pop(release))
     if releases is None and not (member.absent or member.operation) and contested(view, member):
         member.may_replace, freed = tuple(image.release for image in member.listed.launches), True
     return freed

@@ -28,7 +28,7 @@ def rollback(view: View, subject: Subject, command: Command) -> Done:
     affected = {
         member: images
         for member in subject.members
-        if (images := [image for image in _carried(member) if image.release in leaving])
+        if (images := [image for image in _carried(view, member) if image.release in leaving])
         and not _is_going_back(member, leaving)
     }
     if not affected:
@@ -57,7 +57,8 @@ def rollback(view: View, subject: Subject, command: Command) -> Done:
             image.release in leaving for image in operation.images.values()
         ):
             call_off(view, member, Failure(Blame.PERSON, cause))
-    return Done(f"Quarantined {names}. Groups to take back: {len(affected)}.", tuple(sorted(left)))
+    going = sum(bool(member.operation or member.releases & leaving) for member in affected)
+    return Done(f"Quarantined {names}. Groups to take back: {going}.", tuple(sorted(left)))
 
 
 def stranded(members: Iterable[GroupView]) -> list[GroupView]:
@@ -86,9 +87,14 @@ def _way_forward(view: View, affected: dict[GroupView, list[Image]], leaving: se
     return None
 
 
-def _carried(member: GroupView) -> set[Image]:
-    operation = member.operation
-    return member.images | set(operation.images.values() if operation else ())
+def _carried(view: View, member: GroupView) -> set[Image]:
+    """With an image that it has left with no verdict, which would otherwise go on."""
+    operation, trial = member.operation, member.trial
+    undecided = {release for release, key in view.control.left_failing.items() if key == member.key}
+    undecided.update(trial.releases if trial and not trial.taken else ())
+    undecided -= view.control.quarantine.keys() | member.releases
+    left = {r.images[0] for wave in member.waves for r in wave.catalogue.releases if r.id in undecided}
+    return member.images | set(operation.images.values() if operation else ()) | left
 
 
 def _is_going_back(member: GroupView, leaving: set[str]) -> bool:
@@ -111,7 +117,7 @@ def _newest(view: View, subject: Subject) -> set[str]:
     known = _of_the_channel(view, subject)
     for member in subject.members:
         held = member.avoids
-        carried = (image for image in _carried(member) if subject.group or image.release in known)
+        carried = (image for image in _carried(view, member) if subject.group or image.release in known)
         ranked = [(image.architecture, view.rank(member, image), [image.release]) for image in carried]
         ranked += (
             ((architecture, rank, list(held.releases)) for architecture, rank in held.ranks.items())

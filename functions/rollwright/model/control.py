@@ -95,6 +95,8 @@ class Control(Struct, omit_defaults=True):
     """By release. Only `retry` takes an entry out."""
     suspects: dict[str, Suspicion] = {}
     """By release: those that have failed once, and have yet to come through their second try."""
+    left_failing: dict[str, str] = {}
+    """By release: a group that was failing on it, and has left it with no verdict."""
     pauses: dict[str, Pause] = {}
     """By subject: everything, a channel or a group's key."""
     pins: dict[str, dict[str, str]] = {}

@@ -17,6 +17,8 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
     """For the second try, if the instances may only have been slow to start."""
     was_slow: bool = False
     """That is all that was wrong with them."""
+    is_repeated: bool = False
+    """It was suspected in this group before, and cleared."""
 
 
 class Failing(Struct, frozen=True, omit_defaults=True):
@@ -49,6 +51,8 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     taken: datetime | None = None
     """When the update ended, and the watch began."""
     failing: Failing | None = None
+    spells: int = 0
+    """How often it has been failing while groups on older images were not."""
     slow_by: timedelta = timedelta()
     """The further warm-up with which a second try showed that its instances are only slow to start."""
 

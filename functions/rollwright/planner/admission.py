@@ -22,6 +22,7 @@ from rollwright.planner.triggers import TRIGGERS, Trigger
 from rollwright.planner.triggers.image import propose_roll
 from rollwright.planner.triggers.rollback import propose_rollback
 from rollwright.planner.view import ASKED, View
+from rollwright.planner.watching import end_watch
 
 # These keep a group off an image. They are no reason to leave its tags behind.
 _ABOUT_THE_IMAGE = (Reason.IMAGE_FAILED, Reason.ROLLED_BACK)
@@ -66,6 +67,7 @@ def admit(view: View, starts: Starts) -> None:
 def _begin_trial(view: View, proposal: Proposal) -> None:
     group, releases, suspects = proposal.group, tuple(proposal.operation.releases), view.control.suspects
     before = proposal.usual, proposal.ill, proposal.powers_off
+    end_watch(view, group)
     group.trial = Trial(releases, view.now, *before, proposal.second_try)
     for release in suspects.keys() & releases if proposal.second_try else ():
         suspects[release] = structs.replace(suspects[release], group=group.key)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from rollwright.model.evidence import Priority, ReadHealth
 from rollwright.model.health import GroupHealth
+from rollwright.model.trials import Trial
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import illness, new_and_old, tally
 from rollwright.planner.illness import usual_share
@@ -23,13 +24,15 @@ class OlderGroups(NamedTuple):
     words: str = ""
 
 
-def older_groups(view: View, group: GroupView, releases: Collection[str]) -> OlderGroups:
+def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     """A group with no application check cannot show an outage, so it is no control for one that has."""
+    releases = trial.releases
     able = [
         other
         for other in view.groups.values()
         if other is not group and other.settings.channel == group.settings.channel
         if _older(other, releases) and not (other.absent or usual_share(view, other))
+        if not (other.record.illness and other.record.illness.since <= trial.began)
         if not other.operation or set(other.operation.releases).intersection(releases)
         if other.listed.has_signal or not group.listed.has_signal
         if not other.releases & view.control.quarantine.keys()

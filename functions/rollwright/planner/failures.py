@@ -15,7 +15,7 @@ from rollwright.model.reasons import Reason
 from rollwright.model.trials import Trial
 from rollwright.notices.notice import shorten
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.second_tries import give_no_verdict, sits_out_an_outage, suspect
+from rollwright.planner.second_tries import give_no_verdict, has_a_try_left, sits_out_an_outage, suspect
 from rollwright.planner.view import View
 from rollwright.planner.way_back import has_a_way_back, why_no_way_back
 
@@ -73,6 +73,7 @@ def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -
             entries[release] = Quarantine(image.label, channel, view.now, detail)
             view.note("quarantined", f"{image.label} is quarantined. {detail}", channel, images=(release,))
         view.control.suspects.pop(release, None)
+        view.control.left_failing.pop(release, None)
         _watch_those_that_have(view, release)
         # After a retry it starts again from the first canary.
         for track in view.control.tracks.values():
@@ -133,8 +134,7 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
         hold_back(view, group, images, Reason.INCONCLUSIVE, detail, must_leave=True)
         return
     if failure.blame is Blame.SUSPECTED:
-        had_its_try = group.trial and group.trial.second_try and releases & set(group.trial.releases)
-        if can_go_back and not (known or had_its_try):
+        if can_go_back and not known and has_a_try_left(view, group, releases):
             detail = suspect(view, group, images, structs.replace(failure, detail=_quoted(failure)))
             hold_back(view, group, images, Reason.SECOND_TRY, detail, must_leave=True)
             return

@@ -9,7 +9,7 @@ from rollwright.model.operations import Kind
 from rollwright.model.reasons import Decision, Reason, hold
 from rollwright.model.records import Illness
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.health import a_tenth, illness, new_and_old, tally
+from rollwright.planner.health import Tally, a_tenth, illness, new_and_old, tally
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.view import View
 
@@ -34,9 +34,7 @@ def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     # An earlier try of the same image is not the group's state before the update.
     before = new_and_old(health, releases_of(proposal.operation.before))[0]
     proposal.powers_off = any(each.powered_off for each in tally(before, health.time, read.since).failing)
-    counted = tally(health.instances, health.time)
-    share = min(1, len(counted.failing) / (size or 1)) if counted.serving else float(bool(counted.failing))
-    _note(view, group, share if len(counted.failing) > a_tenth(size) else 0)
+    share = note_illness(view, group, counted := tally(health.instances, health.time))
 
     problem = illness(health, counted, size, usual := usual_share(view, group))
     proposal.usual, proposal.ill = (usual, share) if problem else (share, 0)
@@ -51,14 +49,17 @@ def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     return hold(Reason.UNHEALTHY, f"{problem} {remedy}")
 
 
-def _note(view: View, group: GroupView, share: float) -> None:
-    known = group.record.illness
-    if not share:
+def note_illness(view: View, group: GroupView, counted: Tally) -> float:
+    """Returns the share of the group that fails."""
+    known, size = group.record.illness, group.listed.size
+    share = min(1, len(counted.failing) / (size or 1)) if counted.serving else float(bool(counted.failing))
+    if len(counted.failing) <= a_tenth(size):
         group.record.illness = None
     elif not known or share > known.share + _WORSE or (known.share == 1 > share):
         group.record.illness = Illness(view.now, share)
+    return share
 
 
 def _may_be_the_cure(view: View, proposal: Proposal) -> bool:
     """An image that was no cure for one group is not given to each of the others in an outage."""
-    return proposal.operation.kind is Kind.ROLL and not view.was_inconclusive(proposal.operation.releases)
+    return proposal.operation.kind is Kind.ROLL and not view.inconclusive_on(proposal.operation.releases)

@@ -75,7 +75,7 @@ def _working_copy(control: Control) -> Control:
         name: Track({number: copy(wave) for number, wave in track.waves.items()}, track.announced)
         for name, track in control.tracks.items()
     }
-    changeable = ("quarantine", "suspects", "pauses", "pins", "outages")
+    changeable = ("quarantine", "suspects", "left_failing", "pauses", "pins", "outages")
     return structs.replace(control, tracks=tracks, **{n: dict(getattr(control, n)) for n in changeable})
 
 

@@ -1,6 +1,6 @@
 """Images that are in doubt: undoing the update that raised the doubt, and trying once more."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import timedelta
 
 from msgspec import structs
@@ -15,7 +15,7 @@ from rollwright.planner.canary import is_at_work
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import illness, new_and_old, tally
 from rollwright.planner.holds import newer_release_is_due
-from rollwright.planner.illness import usual_share
+from rollwright.planner.illness import note_illness, usual_share
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.view import View
 
@@ -26,14 +26,26 @@ _LONGEST_OUTAGE = timedelta(hours=12)
 _NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL)
 
 
+def has_a_try_left(view: View, group: GroupView, releases: Collection[str]) -> bool:
+    """An image that came through its second try may be suspected once more, as in what may be an outage."""
+    trial = group.trial
+    if not (trial and trial.second_try and set(releases).intersection(trial.releases)):
+        return True
+    return not (trial.second_try.is_repeated or view.control.suspects.keys() & releases)
+
+
 def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> str:
     """Returns the sentence for the group's hold."""
     releases = tuple(sorted(image.release for image in images))
-    title = f"{' and '.join(image.label for image in images)} failed once on {view.name(group)}"
+    earlier = group.trial if group.trial and set(releases).intersection(group.trial.releases) else None
+    is_repeated = bool(earlier and earlier.second_try)
+    names, how_often = " and ".join(image.label for image in images), "again" if is_repeated else "once"
+    title = f"{names} failed {how_often} on {view.name(group)}"
     cause = f"{title}: {failure.detail}"
-    extra_warmup = max(failure.extra_warmup, group.trial.extra_warmup if group.trial else timedelta())
-    was_slow = bool(failure.extra_warmup) and not (group.trial and group.trial.failed)
-    suspicion = Suspicion(group.key, failure.detail, min(failure.took, _LONGEST_STEP), extra_warmup, was_slow)
+    extra_warmup = max(failure.extra_warmup, earlier.extra_warmup if earlier else timedelta())
+    was_slow = bool(failure.extra_warmup) and not (earlier and (earlier.failed or earlier.extra_warmup))
+    took = min(failure.took, _LONGEST_STEP)
+    suspicion = Suspicion(group.key, failure.detail, took, extra_warmup, was_slow, is_repeated)
     group.trial = Trial(releases, view.now, second_try=suspicion)
     is_news = not view.control.suspects.keys() >= set(releases)
     for release in releases:
@@ -51,7 +63,7 @@ def give_no_verdict(view: View, group: GroupView, releases: Sequence[str], evide
     for release in releases:
         if (suspicion := view.control.suspects.get(release)) and suspicion.group == group.key:
             del view.control.suspects[release]
-    group.trial = Trial(tuple(releases), view.now)
+    group.trial = Trial(tuple(releases), view.now, ill=group.trial.ill if group.trial else 0)
     outcome = (
         "The image is not blamed. The update is undone, and tried again when the group is well. If its load "
         "balancer refuses instances by design, set `ignore_load_balancer` in the policy."
@@ -83,6 +95,8 @@ def lift_hold_once_well(view: View, group: GroupView) -> None:
         return
     own = new_and_old(health, {image.release for image in group.listed.launches})[0]
     counted, size = tally(own, health.time, read.since), group.listed.size
+    if is_inconclusive:
+        note_illness(view, group, counted)
     if not (problem := illness(health, counted, size, usual_share(view, group))):
         if counted.serving or not own:
             group.hold = None
@@ -123,12 +137,14 @@ def its_image_is_in_no_doubt(view: View, proposal: Proposal, starts: Starts) -> 
         elif failing := view.failing_on(release):
             remedy = f"If the image is not the cause, run: {view.command('retry', failing[0])}"
             return wait(
-                Reason.FAILING, f"It waits, since {image.label} is failing on {view.names(failing)}. {remedy}"
+                Reason.FAILING,
+                f"It waits, since {image.label} has been failing on {view.names(failing)}. {remedy}",
             )
     return None
 
 
 def forget_old_suspicions(view: View) -> None:
     wanted = {wave.release for track in view.control.tracks.values() for wave in track.waves.values()}
-    for release in view.control.suspects.keys() - wanted:
-        del view.control.suspects[release]
+    for doubts in view.control.suspects, view.control.left_failing:
+        for release in doubts.keys() - wanted:
+            del doubts[release]

@@ -18,7 +18,7 @@ from rollwright.planner.patience import TO_OUTLAST
 from rollwright.planner.relation import is_needed
 from rollwright.planner.trials import clear_suspicion, judge_look, take_look, trial_of
 from rollwright.planner.view import View, WaveView
-from rollwright.planner.watching import go_back, is_being_found_out, mark_failing, watch
+from rollwright.planner.watching import go_back, is_being_found_out, is_its_turn, mark_failing, watch
 from rollwright.policy.values import spoken
 
 _LENGTHENED_BY_AT_MOST = timedelta(hours=1)
@@ -27,7 +27,7 @@ _LENGTHENED_BY_AT_MOST = timedelta(hours=1)
 def watch_soak(
     view: View, group: GroupView, soak: Soaking | Soaked, failures: list[Failed]
 ) -> Decision | None:
-    """Closely during its own soak, and from the listing alone until its wave promotes. A canary, closely.
+    """Closely during its own soak, and then as in the day's watch until its wave promotes. A canary, closely.
 
     It returns a decision only if the group's health cannot be read.
     """
@@ -47,7 +47,8 @@ def watch_soak(
         return None
     matters = bool(soak.rolled) or any(is_needed(view, wave) for wave in waves)
     priority = Priority.PROOF if is_canary or _is_due(view, group, soak) else Priority.SOAK
-    found = examine(view, group, soak, priority, thorough=matters and (is_canary or not is_over))
+    closely = is_canary or not is_over or is_its_turn(view, group)
+    found = examine(view, group, soak, priority, thorough=matters and closely)
     if isinstance(found, Failure) and matters:
         failures += fail_soak(view, group, soak, found)
     elif isinstance(found, Failure):
@@ -78,8 +79,11 @@ def examine(
     if failure := judge_look(view, group, trial, look._replace(has_soaked=is_over)):
         if not old:
             # The group has no old instance left to compare with, so other groups stand in.
-            control = older_groups(view, group, trial.releases)
+            control = older_groups(view, group, trial)
             blame = Blame.INCONCLUSIVE if control.are_ill else failure.blame
+            may_be_an_outage = not (control.are_well or look.alarm) and 2 * look.new.down > len(new)
+            if blame is Blame.IMAGE and may_be_an_outage:
+                blame = Blame.SUSPECTED
             failure = structs.replace(
                 failure, blame=blame, detail=f"{failure.detail} {control.words}".strip()
             )

@@ -139,16 +139,20 @@ class View:
         return bool(rank and than and rank > than)
 
     def failing_on(self, release: str) -> list[GroupView]:
-        """The groups in which most instances fail on the release, with no verdict on it."""
+        """The groups in which most instances fail on the release, or did until they left it unjudged."""
         trials = ((group, group.trial) for group in self._once_failing + self.newly_failing)
-        return list({g: None for g, trial in trials if trial and trial.failing and release in trial.releases})
+        failing = [g for g, trial in trials if trial and trial.failing and release in trial.releases]
+        left = self.groups.get(self.control.left_failing.get(release, ""))
+        return list(dict.fromkeys(failing + ([left] if left else [])))
 
-    def was_inconclusive(self, releases: Collection[str]) -> bool:
-        """Some group has undone an update to one of these, because its old instances failed too."""
-        holds = (group.avoids for group in self.groups.values() if group.avoids)
-        return any(
-            hold.reason == Reason.INCONCLUSIVE and set(hold.releases).intersection(releases) for hold in holds
-        )
+    def inconclusive_on(self, releases: Collection[str]) -> list[GroupView]:
+        """The groups that have undone an update to one of these, because their old instances failed too."""
+        return [
+            group
+            for group in self.groups.values()
+            if (hold := group.avoids) and hold.reason == Reason.INCONCLUSIVE
+            if set(hold.releases).intersection(releases)
+        ]
 
     def wave_policy(self, group: GroupView) -> WavePolicy:
         return self.policy.channel(group.record.channel).wave(group.record.wave)

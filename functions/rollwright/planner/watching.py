@@ -15,7 +15,7 @@ from rollwright.model.phases import IDLE, Soak, Soaking
 from rollwright.model.reasons import Decision, Reason, hold
 from rollwright.model.trials import Failing, Trial
 from rollwright.planner.announcements import tell_of_groups
-from rollwright.planner.control_groups import SAME_MINUTES, older_groups
+from rollwright.planner.control_groups import SAME_MINUTES, OlderGroups, older_groups
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import Tally, a_tenth, failed_checks, firing_alarm, new_and_old
@@ -35,17 +35,26 @@ def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
         return
     is_over = trial.ran and view.now - trial.taken >= _WATCHED_FOR and not trial.failing
     if is_over or group.must_leave or not any(i.release in trial.releases for i in group.listed.launches):
-        group.trial = None
+        end_watch(view, group)
     elif not trial.ran:
         _soak_first_launches(view, group, trial)
-    elif trial.failing or _is_its_turn(view, group):
+    elif trial.failing or is_its_turn(view, group):
         _look(view, group, trial, failures)
+
+
+def end_watch(view: View, group: GroupView) -> None:
+    """An image that it was failing on still reaches no further group."""
+    trial, group.trial = group.trial, None
+    if trial and trial.failing and not trial.failing.shared:
+        for release in set(trial.releases) - view.control.quarantine.keys():
+            view.control.left_failing[release] = group.key
 
 
 def mark_failing(view: View, group: GroupView, detail: str, *, shared: bool) -> None:
     assert group.trial
     failing = Failing(view.now, detail, shared)
-    group.trial = structs.replace(group.trial, failing=failing, taken=group.trial.taken or view.now)
+    taken, spells = group.trial.taken or view.now, group.trial.spells + (not shared)
+    group.trial = structs.replace(group.trial, failing=failing, taken=taken, spells=spells)
     view.note("inconclusive" if shared else "failing", detail, group, images=group.trial.releases)
     view.newly_failing.append(group)
 
@@ -58,11 +67,18 @@ def go_back(view: View, group: GroupView, releases: Sequence[str], failure: Fail
     )
 
 
-def is_being_found_out(view: View, group: GroupView, releases: Sequence[str]) -> bool:
-    """Another group has gone back from the image, and so shows whether the old one does any better."""
+def is_being_found_out(
+    view: View, group: GroupView, releases: Sequence[str], *, may_be_an_outage: bool = True
+) -> bool:
+    """Another group has gone back from the image, and so shows whether the old one does any better.
+
+    One that was ill before its update shows nothing.
+    """
     keys = {each.group for release, each in view.control.suspects.items() if release in releases}
     keys |= {key for key, failed in view.failed_just_now.items() if failed.intersection(releases)}
-    return bool(keys - {group.key}) or view.was_inconclusive(releases)
+    inconclusive = view.inconclusive_on(releases) if may_be_an_outage else ()
+    keys |= {other.key for other in inconclusive if not (other.trial and other.trial.ill)}
+    return bool(keys - {group.key})
 
 
 def failing_decision(view: View, group: GroupView) -> Decision | None:
@@ -80,7 +96,7 @@ def tell_of_failing(view: View) -> None:
     tell_of_groups(view, "failing", view.newly_failing, "is failing", "are failing")
 
 
-def _is_its_turn(view: View, group: GroupView) -> bool:
+def is_its_turn(view: View, group: GroupView) -> bool:
     """Each sweep reads a share of the groups. It goes by the clock, so that the watch stores nothing."""
     if not (sweep := view.snapshot.sweep):
         return False
@@ -111,30 +127,45 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
     failed = sum(each.times for each in new.failing)
     is_failing = failed > allowed and (failed > 1 or new.down)
     if not (problem := firing_alarm(health) or (failed_checks(new, size) if is_failing else "")):
-        if trial.failing and (new.serving or not group.listed.size):
+        if trial.failing and _has_recovered(view, group, trial, new):
             _recover(view, group, trial)
         return
 
-    control, others = older_groups(view, group, trial.releases), _others_that_fail(view, group, trial)
+    control, others = older_groups(view, group, trial), _others_that_fail(view, group, trial)
     evidence = f"{problem} {control.words}".strip()
     if is_known_bad:
         view.newly_failing += [] if trial.failing else [group]
         failures.append(go_back(view, group, trial.releases, Failure(Blame.IMAGE, evidence)))
     elif not trial.failing:
         mark_failing(view, group, evidence, shared=control.are_ill)
-    elif (
-        group.soak
-        and view.now - trial.failing.since >= _A_SOAK_WAITS
-        and not is_being_found_out(view, group, trial.releases)
-    ):
-        # The other groups may be ill for reasons of their own, and the wave cannot wait for ever.
-        failures.append(go_back(view, group, trial.releases, Failure(Blame.SUSPECTED, evidence, trial.took)))
+    elif _has_to_find_out(view, group, trial, control):
+        took = min((each.took(trial.began) for each in new.failing), default=timedelta())
+        suspicion = Failure(Blame.SUSPECTED, evidence, trial.took or took)
+        failures.append(go_back(view, group, trial.releases, suspicion))
     elif control.are_well if trial.failing.shared else control.are_ill:
         # An outage has begun or ended. Only what fails from now on can tell against the image.
         group.trial = structs.replace(trial, failing=Failing(view.now, evidence, control.are_ill))
     elif control.are_well and others and _keeps_failing(view, trial.failing, new, health):
         failure = Failure(Blame.IMAGE, f"It fails in {view.names(others)} too. {evidence}")
         failures.append(go_back(view, group, trial.releases, failure))
+
+
+def _has_to_find_out(view: View, group: GroupView, trial: Trial, control: OlderGroups) -> bool:
+    """Whether it goes back, to see if the old image does any better."""
+    assert trial.failing
+    # The other groups may be ill for reasons of their own, and the wave cannot wait for ever.
+    has_waited = bool(group.soak) and view.now - trial.failing.since >= _A_SOAK_WAITS
+    if not (has_waited or (trial.spells > 1 and control.are_well)):
+        return False
+    return not is_being_found_out(view, group, trial.releases, may_be_an_outage=not control.are_well)
+
+
+def _has_recovered(view: View, group: GroupView, trial: Trial, new: Tally) -> bool:
+    """Instances that fail with age are replaced by ones that serve, so a second recovery has to last."""
+    assert trial.failing
+    if trial.failing.shared:
+        return bool(new.serving) or not group.listed.size
+    return bool(new.serving) and (trial.spells < 2 or view.now - trial.failing.since >= _WATCHED_FOR)
 
 
 def _keeps_failing(view: View, failing: Failing, new: Tally, health: GroupHealth) -> bool:
@@ -145,11 +176,12 @@ def _keeps_failing(view: View, failing: Failing, new: Tally, health: GroupHealth
 
 def _others_that_fail(view: View, group: GroupView, trial: Trial) -> list[GroupView]:
     """They are failing on the image, or have gone back from it for a second try."""
+    trying = {each.group for release, each in view.control.suspects.items() if release in trial.releases}
     return [
         other
         for other in view.groups.values()
         if other is not group and other.trial and set(other.trial.releases) & set(trial.releases)
-        if other.trial.failing or other.trial.second_try
+        if other.trial.failing or other.key in trying
     ]
 
 

@@ -8,7 +8,7 @@ from rollwright.gcp.rollout.health import examine
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.native import GcpGroup
-from rollwright.gcp.rollout.updates.rolling import is_ours
+from rollwright.gcp.rollout.updates.rolling import has_our_canary, is_ours
 from rollwright.gcp.rollout.updates.selective import still_to_leave
 from rollwright.gcp.rollout.updates.steps import is_stepping
 from rollwright.gcp.rollout.updates.tokens import Stepping, UpdateToken
@@ -30,10 +30,13 @@ def observe(
     """`new` are the VMs on the group's version. The caller adds the token."""
     assert update.started
     manager = group.native.manager
-    if not is_ours(inventory, manager, update) and _launched(inventory, group) != releases_of(
-        operation.images
-    ):
-        return _stopped_by_other(group, "Someone gave the group another template.")
+    if not is_ours(inventory, manager, update):
+        # A canary of ours would undo their change when it is promoted, so it has to be halted.
+        has_canary = has_our_canary(inventory, manager, update)
+        if has_canary or _launched(inventory, group) != releases_of(operation.images):
+            return _stopped_by_other(
+                group, "Someone gave the group another template.", is_over=not has_canary
+            )
     if is_stepping(operation, update):
         arrived = False
         if not manager.proactive and update.stepping is not Stepping.ONE_VM:

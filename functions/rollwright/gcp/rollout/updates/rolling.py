@@ -105,8 +105,10 @@ def stop(inventory: Inventory, group: GcpGroup, operation: Operation) -> None:
             log.info("The VMs that failed stay. %s", error)
     if update.reverts:
         # Otherwise the good VMs would be outdated, and the first to go when the group has one too many.
+        main, name = manager.versions[0]
+        main = main if len(manager.versions) > 1 else update.before
         try:
-            patch_group(inventory.google, manager, halt | as_version(update.before, manager.versions[0][1]))
+            patch_group(inventory.google, manager, halt | as_version(main, name))
             return
         except CloudError as error:
             if error.transient or len(manager.versions) > 1:
@@ -117,7 +119,16 @@ def stop(inventory: Inventory, group: GcpGroup, operation: Operation) -> None:
 
 def can_be_halted(inventory: Inventory, manager: Manager, update: UpdateToken) -> bool:
     """An update that has been given another template is someone else's."""
-    return is_ours(inventory, manager, update) and (manager.proactive or update.reverts)
+    is_running = is_ours(inventory, manager, update) and (manager.proactive or update.reverts)
+    return is_running or has_our_canary(inventory, manager, update)
+
+
+def has_our_canary(inventory: Inventory, manager: Manager, update: UpdateToken) -> bool:
+    """Whatever its main version is."""
+    canaries = [inventory.template(template).path for template, _ in manager.versions[1:]]
+    return (
+        update.stepping is Stepping.CANARY and manager.number == update.number and canaries == [update.target]
+    )
 
 
 def is_ours(inventory: Inventory, manager: Manager, update: UpdateToken) -> bool:

@@ -50,9 +50,9 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
     if (
         update.stepping is Stepping.CANARY
         and len(manager.versions) == 1
-        and is_ours(inventory, manager, update)
+        and (update.started or is_ours(inventory, manager, update))
     ):
-        # The reply to its last patch was lost, or someone has promoted the canary.
+        # The reply to its last patch was lost, or someone has promoted the canary or set a template.
         update.step = len(operation.steps.sizes)
     if not update.started:
         # The reply was lost, or there was a crash. The group shows whether the patch arrived.
@@ -100,7 +100,7 @@ def _follow(
         if is_running and (borrowed := _retreat(inventory, group, operation, update)):
             restore.version = update.version = borrowed
             note_move(restore, update.target, borrowed.home)
-        elif is_running and update.reverts:
+        elif is_running and update.reverts and ours:
             note_move(restore, update.target, update.before)
         group = replace(group, restore=pack(restore))
         # The clone can be deleted only after the surge VM. If other VMs have it, the rollback comes first.
