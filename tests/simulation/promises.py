@@ -8,9 +8,8 @@ from rollwright.model.operations import Kind
 from tests.simulation.calls import STALEST
 from tests.simulation.ledger import Start, place
 from tests.simulation.reports import ReportJudge
-from tests.simulation.world import BOOT, NEVER, moment
+from tests.simulation.world import BOOT, DAY, NEVER, moment
 
-_DAY = 86400
 _NO_START = Start(None, (), set(), 0, 0)
 
 
@@ -112,7 +111,7 @@ class Oracle(ReportJudge):
 
         ill = all(is_partly_ill(state, time) for state in states for time in (calls.surveyed, self.world.now))
         ill = ill and not any(
-            vm.is_ill(self.world.now - _DAY)
+            vm.is_ill(self.world.now - DAY)
             for _, each in self.world.past[pool.name]
             if each
             for vm in each.vms

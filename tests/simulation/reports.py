@@ -2,7 +2,7 @@
 
 from rollwright.model.operations import Kind
 from tests.simulation.ledger import Ledger, place
-from tests.simulation.world import BOOT, seconds_of
+from tests.simulation.world import BOOT, DAY, seconds_of
 
 
 class ReportJudge(Ledger):
@@ -46,14 +46,25 @@ class ReportJudge(Ledger):
         states = [state for state in self.states(calls, name) if state]
         arrived = any(builds <= set(state.builds) == state.carried for state in states)
         self.demand(arrived, "done means done", f"{name} does not run {builds}")
+        usual = self._usually_ill(name)
         well = any(
-            not any(vm.is_ill(calls.surveyed) for vm in state.vms)
+            sum(vm.is_ill(calls.surveyed) for vm in state.vms) <= usual
             and (not state.vms or any(self.world.now - vm.born >= BOOT for vm in state.vms))
             for state in states
         )
         self.demand(well, "done means done", f"{name} is not healthy on {builds}")
         if self.started[name].kind is Kind.ROLL:
             self.soaks[name] = builds, time
+
+    def _usually_ill(self, name):
+        """A group that was partly ill for the day before its update may stay as ill as it was."""
+        began = self.started[name].time
+        counts = []
+        for time in began - DAY, began - 1:
+            state = self.world.seen(name, self.world.now - time)
+            ill = sum(vm.is_ill(time) for vm in state.vms) if state else 0
+            counts.append(ill if state and ill < len(state.vms) else 0)
+        return min(counts)
 
     def _judge_blame(self, name, builds, blame):
         if blame == "image":

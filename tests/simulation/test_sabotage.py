@@ -139,7 +139,11 @@ def test_the_random_histories_notice_a_safeguard_that_is_taken_away(sabotage, pr
     sabotage(monkeypatch)
 
     # A fault that shows in few histories is looked for first where it was last found, to save time.
-    likely = {without_a_limit_on_failures: [292], without_the_health_check_before_a_start: [143]}
+    likely = {
+        without_a_limit_on_failures: [922],
+        without_the_health_check_before_a_start: [211],
+        pausing_the_way_back: [90],
+    }
     errors = (failure_of(seed)[1] for seed in (*likely.get(sabotage, ()), *range(600)))
 
     assert any(getattr(error, "promise", None) in promises for error in errors)

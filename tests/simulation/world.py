@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+DAY = 86400
 BOOT, PACE, GIVES_UP = 30, 60, 1800
 """Seconds: until an instance is judged, between replacements, and until AWS ends a refresh that is stuck."""
 NEVER = 10**9

@@ -41,6 +41,8 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     """Instances on the old image powered themselves off, so that is no failure here."""
     second_try: Suspicion | None = None
     """What the first try showed, if the second is due or under way."""
+    is_cleared: bool = False
+    """The second try has outlasted the first one's failure."""
     ran: int = 0
     """How many instances have run the image. It is kept from the first failure, or the update's end."""
     failed: dict[str, int] = {}

@@ -134,7 +134,7 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
         hold_back(view, group, images, Reason.INCONCLUSIVE, detail, must_leave=True)
         return
     if failure.blame is Blame.SUSPECTED:
-        if can_go_back and not known and has_a_try_left(view, group, releases):
+        if can_go_back and not known and has_a_try_left(group, releases):
             detail = suspect(view, group, images, structs.replace(failure, detail=_quoted(failure)))
             hold_back(view, group, images, Reason.SECOND_TRY, detail, must_leave=True)
             return

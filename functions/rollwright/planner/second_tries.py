@@ -26,12 +26,12 @@ _LONGEST_OUTAGE = timedelta(hours=12)
 _NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL)
 
 
-def has_a_try_left(view: View, group: GroupView, releases: Collection[str]) -> bool:
+def has_a_try_left(group: GroupView, releases: Collection[str]) -> bool:
     """An image that came through its second try may be suspected once more, as in what may be an outage."""
     trial = group.trial
     if not (trial and trial.second_try and set(releases).intersection(trial.releases)):
         return True
-    return not (trial.second_try.is_repeated or view.control.suspects.keys() & releases)
+    return trial.is_cleared and not trial.second_try.is_repeated
 
 
 def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> str:

@@ -87,7 +87,9 @@ def judge_look(view: View, group: GroupView, trial: Trial, look: Look) -> Failur
 
 
 def clear_suspicion(view: View, group: GroupView) -> None:
-    """Other groups may have the image again. A further failure in this one still quarantines it."""
+    """Other groups may have the image again. In this one, the first failure is not forgotten."""
+    if group.trial and group.trial.second_try:
+        group.trial = structs.replace(group.trial, is_cleared=True)
     for release, suspicion in list(view.control.suspects.items()):
         if suspicion.group == group.key and release in group.running_or_bringing:
             del view.control.suspects[release]

@@ -81,7 +81,9 @@ class Rollout:
             self.promoted = promotions[-1]
         if self.quarantined and all(group["action"] in ("none", "hold") for group in status["groups"]):
             return True
-        at_work = any(group["percent"] is not None for group in status["groups"])
+        at_work = any(
+            group["percent"] is not None or group["reason"] == "soaking" for group in status["groups"]
+        )
         return (bool(self.promoted) and not self.quarantined) or (quiet and not at_work)
 
     def minutes_to(self, moment: datetime) -> float:
