@@ -2,6 +2,7 @@
 
 import pytest
 
+from scripts.benchmark.verdicts import truth
 from tests.aws.mishaps import Mishap, play, trials
 
 
@@ -25,4 +26,7 @@ def test_a_crash_while_an_update_is_watched_closely_costs_no_good_instance(sandb
     play(sandbox, "stack-rolling-bad", undisturbed := Mishap())
     cancel = [write["operation"] for write in undisturbed.writes].index("CancelUpdateStack")
 
-    assert play(sandbox, "stack-rolling-bad", Mishap(kind, cancel - 1))["app kept"] == 1
+    play(sandbox, "stack-rolling-bad", Mishap(kind, cancel - 1))
+
+    first = truth.machines(sandbox.world, "v01", "app")[1].started
+    assert truth.lost(sandbox.world, "v01", "app", 2, first) == 1

@@ -123,7 +123,7 @@ def test_the_deadline_grows_with_the_group_and_its_own_ready_time(gcp):
     assert (gcp.running("web"), gcp.plan()["reason"]) == (["web-2"] * 5, "up-to-date")
 
 
-def test_an_update_that_stalls_with_no_error_fails_at_its_deadline(gcp):
+def test_an_update_that_stalls_with_no_error_is_undone_at_its_deadline(gcp):
     gcp.enrol()
     gcp.publish("web-2")
     gcp.sandbox.advance(1)
@@ -131,14 +131,17 @@ def test_an_update_that_stalls_with_no_error_fails_at_its_deadline(gcp):
 
     gcp.settle()
 
-    assert gcp.running("web") == ["web-1"] * 2
-    assert "no progress for 30m, and 0 of 1 new instances were healthy" in gcp.plan()["detail"]
+    (undone,) = (notice for notice in gcp.notices() if notice["kind"] == "suspected")
+    assert "no progress for 30m, and 0 of 1 new instances were healthy" in undone["body"]
+    # The second try allows for the group's longer wait.
+    assert (gcp.running("web"), quarantined(gcp)) == (["web-2"] * 2, [])
 
 
 def test_a_group_that_is_partly_ill_beforehand_is_held(gcp):
     gcp.enrol(signal=False)
     gcp.balance("web")
     gcp.sandbox.break_image("web-1", application_only=True, share=0.5)
+    gcp.sandbox.advance(600)
 
     gcp.publish("web-2")
     gcp.sandbox.advance(900)

@@ -28,14 +28,22 @@ def test_a_pool_without_a_check_has_no_say(gcp):
     assert (gcp.running("web"), set(asked(gcp))) == (["web-2"] * 2, {"targetPools.get"})
 
 
+def skip_the_watch(gcp):
+    gcp.sandbox.deliver = False
+    gcp.sandbox.advance(86400)
+    gcp.sandbox.deliver = True
+    gcp.sandbox.advance(300)
+
+
 def test_a_settled_group_costs_no_call_to_its_pool(gcp):
     gcp.enrol(signal=False)
     gcp.pool("web")
     gcp.roll()
     assert gcp.running("web") == ["web-2"] * 2
+    skip_the_watch(gcp)
     since = len(gcp.sandbox.calls)
 
-    gcp.sandbox.advance(600)
+    gcp.sandbox.advance(1800)
 
     assert gcp.calls(since)
     assert asked(gcp, since) == []

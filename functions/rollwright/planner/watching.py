@@ -1,7 +1,7 @@
 """The watch over a group for a day after it has taken an image, and groups that are failing."""
 
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from zlib import crc32
 
 from msgspec import structs
@@ -38,7 +38,7 @@ def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
         end_watch(view, group)
     elif not trial.ran:
         _soak_first_launches(view, group, trial)
-    elif trial.failing or is_its_turn(view, group):
+    elif trial.failing or is_its_turn(view, group, trial.taken):
         _look(view, group, trial, failures)
 
 
@@ -96,11 +96,11 @@ def tell_of_failing(view: View) -> None:
     tell_of_groups(view, "failing", view.newly_failing, "is failing", "are failing")
 
 
-def is_its_turn(view: View, group: GroupView) -> bool:
+def is_its_turn(view: View, group: GroupView, since: datetime) -> bool:
     """Each sweep reads a share of the groups. It goes by the clock, so that the watch stores nothing."""
     if not (sweep := view.snapshot.sweep):
         return False
-    turn = int(view.now.timestamp()) // sweep + crc32(group.key.encode())
+    turn = int((view.now - since).total_seconds()) // sweep + crc32(group.key.encode())
     return not turn % max(1, int(_READ_EVERY.total_seconds()) // sweep)
 
 
