@@ -62,6 +62,16 @@ def test_an_image_that_powers_its_instances_off_is_quarantined(user):
     assert (quarantined(user), images(user, "a")) == (["v02"], {"v01"})
 
 
+def test_the_first_trys_power_offs_are_not_taken_for_the_old_images_habit(gcp):
+    gcp.sandbox.set_policy("")
+    gcp.enrol(size=3, stateful=True)
+
+    publish(gcp, "web-2", after_seconds=25 * MINUTE, powers_off=True)
+    settle(gcp)
+
+    assert (quarantined(gcp), images(gcp, "web")) == (["web-2"], {"web-1"})
+
+
 def test_an_image_that_fails_in_a_share_of_instances_is_quarantined(user):
     fleet(user, a=(1, 20), b=(2, 2))
 

@@ -90,6 +90,20 @@ def test_once_an_image_is_quarantined_finished_groups_go_back_only_if_it_fails_t
     assert [images(user, name) for name in "abc"] == [{"v02"}, {"v01"}, {"v01"}]
 
 
+@pytest.mark.parametrize(("share", "reason"), [(0.1, "up-to-date"), (0.35, "failing")])
+def test_a_large_group_is_failing_before_most_of_it_fails(user, share, reason):
+    groups(user, "channels: {web: {waves: {1: {steps: []}}}}", a=40)
+    if user.cloud == "gcp":
+        user.patch("a", updatePolicy={"maxSurge": {"percent": 50}})
+    publish(user)
+    settle(user)
+
+    user.sandbox.break_image("v02", application_only=True, share=share)
+    user.sandbox.advance(30 * MINUTE)
+
+    assert reasons(user)["a"] == reason
+
+
 WAYS_OFF = {
     "a fix": lambda user: user.publish("v03"),
     "a pin": lambda user: user.command(action="pin", group="a", image="v01"),

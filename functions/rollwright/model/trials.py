@@ -22,7 +22,7 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
 
 
 class Failing(Struct, frozen=True, omit_defaults=True):
-    """Most of a group's instances fail, and it has not been shown that their image is the cause."""
+    """Many of a group's instances fail, and it has not been shown that their image is the cause."""
 
     since: datetime
     detail: str

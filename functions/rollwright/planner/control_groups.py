@@ -39,7 +39,7 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     ]
     ill, well = list[GroupView](), list[GroupView]()
     for other in sorted(able, key=lambda each: (each.listed.size, each.key))[:_GROUPS_READ]:
-        read = ReadHealth(other.key, Priority.WAY_BACK, view.now - SAME_MINUTES)
+        read = ReadHealth(other.key, Priority.WAY_BACK, other.on_its_images_since(view.now - SAME_MINUTES))
         if isinstance(health := view.read(read, GroupHealth), GroupHealth):
             # A group that is in its first steps has nearly all of its old instances, and they count.
             has_it = other.releases.intersection(releases)

@@ -157,6 +157,11 @@ class GroupView:
         launched = sorted(image.release for image in self.listed.launches)
         return Sighting(digest([launched, sorted(self.releases)]), now)
 
+    def on_its_images_since(self, earliest: datetime) -> datetime:
+        """A VM can keep its name on another image, so its earlier endings say nothing of this one."""
+        reading = self.record.reading
+        return max(earliest, reading.since) if reading else earliest
+
     def remember(self, before: Images) -> None:
         """Note images that it can go back to."""
         if before and self.record.past[-1:] != [before]:

@@ -28,12 +28,13 @@ def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     """A gate. An ill group would say nothing of the image, so it waits, unless it has nothing to lose."""
     group, size = proposal.group, proposal.group.listed.size
     needs_it = group.releases & view.control.quarantine.keys() or group.key in view.control.pins
-    read = ReadHealth(group.key, Priority.START, view.now - _BEFORE_THE_UPDATE)
+    read = ReadHealth(group.key, Priority.START, group.on_its_images_since(view.now - _BEFORE_THE_UPDATE))
     if isinstance(health := view.read(read, GroupHealth), Decision):
         return None if needs_it and health.reason is Reason.ERROR else health
     # An earlier try of the same image is not the group's state before the update.
     before = new_and_old(health, releases_of(proposal.operation.before))[0]
-    proposal.powers_off = any(each.powered_off for each in tally(before, health.time, read.since).failing)
+    powered_off = (each.powered_off for each in tally(before, health.time, read.since).failing)
+    proposal.powers_off = any(powered_off) or bool(group.trial and group.trial.powers_off)
     share = note_illness(view, group, counted := tally(health.instances, health.time))
 
     problem = illness(health, counted, size, usual := usual_share(view, group))

@@ -46,7 +46,9 @@ def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Fail
     was_slow = bool(failure.extra_warmup) and not (earlier and (earlier.failed or earlier.extra_warmup))
     took = min(failure.took, _LONGEST_STEP)
     suspicion = Suspicion(group.key, failure.detail, took, extra_warmup, was_slow, is_repeated)
-    group.trial = Trial(releases, view.now, second_try=suspicion)
+    group.trial = Trial(
+        releases, view.now, powers_off=bool(earlier and earlier.powers_off), second_try=suspicion
+    )
     is_news = not view.control.suspects.keys() >= set(releases)
     for release in releases:
         view.control.suspects.setdefault(release, suspicion)

@@ -139,7 +139,7 @@ class View:
         return bool(rank and than and rank > than)
 
     def failing_on(self, release: str) -> list[GroupView]:
-        """The groups in which most instances fail on the release, or did until they left it unjudged."""
+        """The groups in which many instances fail on the release, or did until they left it unjudged."""
         trials = ((group, group.trial) for group in self._once_failing + self.newly_failing)
         failing = [g for g, trial in trials if trial and trial.failing and release in trial.releases]
         left = self.groups.get(self.control.left_failing.get(release, ""))

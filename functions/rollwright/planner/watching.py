@@ -21,6 +21,7 @@ from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import Tally, a_tenth, failed_checks, firing_alarm, new_and_old
 from rollwright.planner.trials import tally_in
 from rollwright.planner.view import View
+from rollwright.planner.weighing import Count, is_far_beyond_chance
 
 _WATCHED_FOR, _READ_EVERY = timedelta(days=1), timedelta(minutes=20)
 _KEEPS_FAILING = timedelta(minutes=5)
@@ -125,7 +126,8 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
     size = len(new.serving) + len(new.undecided) + new.down
     allowed = max(a_tenth(size) if is_known_bad else size // 2, round(trial.usual * size) + a_tenth(size))
     failed = sum(each.times for each in new.failing)
-    is_failing = failed > allowed and (failed > 1 or new.down)
+    is_many = failed > allowed or is_far_beyond_chance(Count(failed, size), trial.usual)
+    is_failing = is_many and (failed > 1 or new.down)
     if not (problem := firing_alarm(health) or (failed_checks(new, size) if is_failing else "")):
         if trial.failing and _has_recovered(view, group, trial, new):
             _recover(view, group, trial)

@@ -85,6 +85,11 @@ def weigh(trial: Trial, look: Look, elsewhere: Count) -> Failure | None:
     )
 
 
+def is_far_beyond_chance(count: Count, usual: float) -> bool:
+    """Even for a group in which a tenth of the instances fail anyway."""
+    return count.chance(usual + _AT_MOST) < _CONCLUSIVE
+
+
 def _is_suspicious(trial: Trial, look: Look, own: Count, elsewhere: Count, rate: float) -> bool:
     if own.chance(trial.usual) >= _UNLIKELY:
         return False
