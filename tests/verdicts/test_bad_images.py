@@ -53,6 +53,15 @@ def test_the_second_try_outlasts_the_time_that_the_failure_took(user):
     assert most == 1
 
 
+def test_a_soak_lasts_until_a_replacement_has_outlived_the_only_instance(user):
+    fleet(user, a=(1, 1), b=(2, 1))
+
+    publish(user, after_seconds=14 * MINUTE + (6 * MINUTE if user.cloud == "aws" else 0))
+    settle(user)
+
+    assert (quarantined(user), user.updates("b")) == (["v02"], 0)
+
+
 def test_an_image_that_powers_its_instances_off_is_quarantined(user):
     fleet(user, a=(1, 4))
 

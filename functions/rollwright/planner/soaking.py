@@ -16,9 +16,10 @@ from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import is_proof, new_and_old
 from rollwright.planner.patience import TO_OUTLAST
 from rollwright.planner.relation import is_needed
-from rollwright.planner.trials import clear_suspicion, judge_look, take_look, trial_of
+from rollwright.planner.trials import clear_suspicion, judge_look, oldest_serving, take_look, trial_of
 from rollwright.planner.view import View, WaveView
 from rollwright.planner.watching import go_back, is_being_found_out, is_its_turn, mark_failing, watch
+from rollwright.planner.weighing import Look
 from rollwright.policy.values import spoken
 
 _LENGTHENED_BY_AT_MOST = timedelta(hours=1)
@@ -90,7 +91,7 @@ def examine(
         return structs.replace(
             failure, detail=f"{'After' if is_over else 'During'} the soak: {failure.detail}"
         )
-    if is_over and trial.failed and view.now - soak.since < _soak_time(view, group):
+    if trial.failed and _is_lengthened(view, group, soak, look):
         group.move(Soaking(soak.releases, soak.since, soak.rolled))
     elif _is_due(view, group, soak) and is_proof(look.new, len(new), soak.since, trial.usual):
         group.move(Soaked(soak.releases, soak.since, soak.rolled))
@@ -139,6 +140,15 @@ def _soak_time(view: View, group: GroupView) -> timedelta:
     if trial and trial.failed:
         time = min(max(2 * time, trial.took + TO_OUTLAST), time + _LENGTHENED_BY_AT_MOST)
     return max(time, trial.second_try.took + TO_OUTLAST) if trial and trial.second_try else time
+
+
+def _is_lengthened(view: View, group: GroupView, soak: Soaking | Soaked, look: Look) -> bool:
+    """If only replacements are left, they may fail at the same age, so one of them has to outlive it."""
+    assert group.trial
+    soaked, trial = view.now - soak.since, group.trial
+    is_outlived = oldest_serving(look, trial.began) >= trial.took + TO_OUTLAST
+    has_time = soaked < view.wave_policy(group).soak + _LENGTHENED_BY_AT_MOST
+    return soaked < _soak_time(view, group) or (has_time and not is_outlived)
 
 
 def _is_due(view: View, group: GroupView, soak: Soaking | Soaked) -> bool:

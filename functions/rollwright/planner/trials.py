@@ -97,7 +97,7 @@ def clear_suspicion(view: View, group: GroupView) -> None:
 
 
 def _clear_if_outlasted(view: View, group: GroupView, trial: Trial, look: Look) -> None:
-    if not (first := trial.second_try) or _oldest_serving(look, trial.began) < first.took + TO_OUTLAST:
+    if not (first := trial.second_try) or oldest_serving(look, trial.began) < first.took + TO_OUTLAST:
         return
     clear_suspicion(view, group)
     if first.was_slow and group.soak and not (trial.failed or look.new.undecided):
@@ -105,7 +105,7 @@ def _clear_if_outlasted(view: View, group: GroupView, trial: Trial, look: Look) 
         group.trial = structs.replace(trial, second_try=None, slow_by=first.extra_warmup)
 
 
-def _oldest_serving(look: Look, began: datetime) -> timedelta:
+def oldest_serving(look: Look, began: datetime) -> timedelta:
     return max((look.time - (each.launched or began) for each in look.new.serving), default=timedelta())
 
 
@@ -113,7 +113,7 @@ def _nothing_has_outlived(look: Look) -> bool:
     """If so, every new instance may fail when it is as old as these were."""
     if any(not each.launched for each in look.new.serving):
         return False
-    oldest = _oldest_serving(look, look.time)
+    oldest = oldest_serving(look, look.time)
     return any(each.age is None or each.age > oldest for each in look.new.failing) or not look.new.serving
 
 
