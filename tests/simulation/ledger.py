@@ -56,6 +56,7 @@ class Ledger:
         self.promoted = set()
         """(wave, image), as Rollwright has announced."""
         self.quarantined, self.ever_quarantined, self.blamed = set(), set(), set()
+        self.ever_suspected = set()
         """Images, as Rollwright has announced."""
         self.started, self.soaks, self.running_since = {}, {}, {}
         """By group: its last Start, and what it soaks since when. By group and image: since when."""
@@ -121,7 +122,8 @@ class Ledger:
             self.may_go_back[name] |= pool.carried
             self._note_ill(name, ill)
             # One failure in a soak may be chance. If most instances fail, the image is at least suspect.
-            is_soak = began is not None and since == began and (wave, *builds) not in self.promoted
+            is_over = any((wave, build) in self.promoted or build.withdrawn for build in builds)
+            is_soak = began is not None and since == began and not is_over
             if is_soak and thorough and 2 * len(ill) > len(pool.vms) and not self._others_fail(pool):
                 self._learnt[calls].append((listed, {vm.build for vm in ill} & builds, "image"))
         elif any(now - vm.born >= BOOT for vm in pool.vms):

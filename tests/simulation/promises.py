@@ -160,7 +160,9 @@ class Oracle(ReportJudge):
         left = {build for state in states for build in state.carried} - set(builds)
         if any(not state.vms for state in states):
             # An empty group goes back for another's failure, if the image was still on trial.
-            unproven = {b for b in left if (place(pool)[1], b) not in self.proven} | (left & self.retried)
+            unproven = {b for b in left if (place(pool)[1], b) not in self.proven} | (
+                left & (self.retried | self.ever_suspected)
+            )
             self.may_go_back[pool.name] |= unproven & self.blamed
         self.demand(left & self.may_go_back[pool.name], "never older", f"{pool.name} has not failed")
         ran = {build for _, each in self.world.past[pool.name] if each for build in each.carried}

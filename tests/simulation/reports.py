@@ -21,6 +21,7 @@ class ReportJudge(Ledger):
             self._judge_blame(name, builds, "image")
             for build in builds:
                 self.suspected.setdefault(build, name)
+            self.ever_suspected |= builds
             self.may_try_again[name] = self.world.now
         elif event.event == "inconclusive":
             shown = any(build not in builds for each in self.shown_ill.values() for build in each)

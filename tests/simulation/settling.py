@@ -5,13 +5,13 @@ from rollwright.model.phases import Active
 from tests.simulation.ledger import place
 from tests.simulation.world import moment
 
-_IDLE = (300, 1200, 4 * 3600, 7 * 3600, 7 * 3600)
-"""Longer than any soak, min_age or wait for an image, and sure to meet an open window."""
+_IDLE = (300, 1200, 4 * 3600, 7 * 3600, 7 * 3600, 7 * 3600)
+"""Longer than any soak, watch, min_age or wait for an image, and sure to meet an open window."""
 _MOST_SWEEPS = 400
 
 
 def settle(simulation, *, helping=False):
-    """Sweep until nothing has been written for most of a day."""
+    """Sweep until nothing has been written for over a day."""
     world, oracle, idle = simulation.world, simulation.oracle, 0
     for _ in range(_MOST_SWEEPS):
         was_open = _open_windows(simulation)

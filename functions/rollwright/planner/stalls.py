@@ -85,6 +85,9 @@ def tell_of_holds(view: View) -> None:
         if not _is_stalled(view, group, decision):
             # A closed window or a failed call hides a hold, and does not end it.
             hidden = group.stall and (group.absent or (waits and not group.stall.waits))
+            # Nor does another hold end a contest, which people have been told of.
+            is_contested = group.stall and group.stall.urgent == Reason.CONTESTED
+            hidden = hidden or (is_contested and decision.action is Action.HOLD)
             group.stall = group.stall if hidden and not group.operation else None
             continue
         stall = group.stall or Stall(view.now, waits=waits)
