@@ -59,13 +59,14 @@ class ReportJudge(Ledger):
 
     def _usually_ill(self, name):
         """A group that was partly ill for the day before its update may stay as ill as it was."""
+
+        def ill_at(time):
+            vms = state.vms if (state := self.world.seen(name, self.world.now - time)) else ()
+            return sum(vm.is_ill(time) for vm in vms), len(vms)
+
         began = self.started[name].time
-        counts = []
-        for time in began - DAY, began - 1:
-            state = self.world.seen(name, self.world.now - time)
-            ill = sum(vm.is_ill(time) for vm in state.vms) if state else 0
-            counts.append(ill if state and ill < len(state.vms) else 0)
-        return min(counts)
+        long_ill, size = ill_at(began - DAY)
+        return min(long_ill, ill_at(began - 1)[0]) if long_ill < size else 0
 
     def _judge_blame(self, name, builds, blame):
         if blame == "image":

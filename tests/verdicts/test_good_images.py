@@ -92,6 +92,19 @@ def test_with_no_other_group_an_outage_in_the_soak_shows_when_the_group_goes_bac
     assert has_finished(user, "a")
 
 
+def test_a_group_that_is_back_as_an_outage_ends_does_not_show_that_the_old_image_was_well(user):
+    fleet(user, a=(1, 4), b=(1, 4))
+    publish(user)
+    until_it_is(user, "b", "soaking")
+
+    end = outage(user, "v01", "v02")
+    user.sandbox.advance(11 * MINUTE)
+    end()
+    user.sandbox.advance(HOUR)
+
+    assert has_finished(user, "a", "b")
+
+
 def test_a_slow_start_gets_more_time_on_the_second_try(user):
     groups(user, a=3)
 

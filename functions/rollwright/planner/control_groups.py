@@ -26,7 +26,7 @@ class OlderGroups(NamedTuple):
 
 def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     """A group with no application check cannot show an outage, so it is no control for one that has."""
-    releases = trial.releases
+    releases, earliest = trial.releases, view.now - SAME_MINUTES
     able = [
         other
         for other in view.groups.values()
@@ -39,7 +39,7 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     ]
     ill, well = list[GroupView](), list[GroupView]()
     for other in sorted(able, key=lambda each: (each.listed.size, each.key))[:_GROUPS_READ]:
-        read = ReadHealth(other.key, Priority.WAY_BACK, other.on_its_images_since(view.now - SAME_MINUTES))
+        read = ReadHealth(other.key, Priority.WAY_BACK, other.on_its_images_since(earliest))
         if isinstance(health := view.read(read, GroupHealth), GroupHealth):
             # A group that is in its first steps has nearly all of its old instances, and they count.
             has_it = other.releases.intersection(releases)
@@ -47,7 +47,8 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
             counted, size = tally(old, health.time, read.since), _older(other, releases)
             if 2 * len(counted.failing) > size or (health.alarms and not has_it):
                 ill.append(other)
-            elif counted.serving and not illness(health, counted, size):
+            # One whose images have only just changed may have missed an outage that is over now.
+            elif read.since == earliest and counted.serving and not illness(health, counted, size):
                 well.append(other)
     if ill and len(ill) >= len(well):
         return OlderGroups(are_ill=True, words=f"Groups on older images fail too: {view.names(ill)}.")
