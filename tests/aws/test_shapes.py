@@ -224,8 +224,8 @@ def test_a_group_that_selects_by_attributes_keeps_its_instances_when_no_new_one_
     settle(user)
 
     assert (user.snapshot("a"), user.instance_ids("a")) == before
-    tries = 2 if cause == "image" else 1
-    assert [refresh["Status"] for refresh in user.refreshes("a")] == ["Cancelled"] * tries
+    statuses = ["Cancelled"] * 2 if cause == "image" else ["Failed"]
+    assert [refresh["Status"] for refresh in user.refreshes("a")] == statuses
 
 
 def test_a_group_on_a_parameter_is_refreshed_and_a_failure_stops_further_refreshes(user):

@@ -12,9 +12,10 @@ from rollwright.model.images import Catalogue, Image, Release
 from rollwright.model.opaque import NOTHING
 from rollwright.model.operations import Kind, Operation
 from rollwright.model.phases import GroupState, Soaked, Soaking, Updating
-from rollwright.model.records import GroupRecord, Records
+from rollwright.model.records import GroupRecord, Records, Sighting
 from rollwright.model.trials import Suspicion, Trial
 from rollwright.model.updates import UpdateState, UpdateStatus
+from rollwright.normalize.digest import digest
 from rollwright.planner.plan import plan
 from rollwright.policy.enrolment import Settings
 from rollwright.policy.load import parse_policy
@@ -109,6 +110,8 @@ def moment(
         runs = images((ran or {}).get(each.key, each.launches[0].id))
         past = [images("v1")] if each.launches[0].id > "v1" else []
         record = GroupRecord(each.name, "east", each.settings.channel, each.settings.wave, "web", runs, past)
+        had = {each.launches[0].release, *(instance.image.release for instance in each.instances)}
+        record.reading = Sighting(digest([sorted(i.release for i in each.launches), sorted(had)]), ago(120))
         known[each.key] = replace(record, **(records or {}).get(each.key, {}))
     tracks = {"web/x86_64": Track({str(number): each for number, each in (waves or {}).items()}, announced)}
     state = State(Control(groups=states or {}, tracks=tracks, **control), Records(known))

@@ -37,9 +37,7 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
     operation = phase.operation
     # An older image that someone put back after a success shows as contested, against what this notes.
     in_effect = result in (Conclusion.DONE, Conclusion.SUPERSEDED)
-    # If someone else has taken it back, that may be an emergency fix, which no second try may undo.
-    by_someone_else = result is Conclusion.NEVER_BEGAN and group.is_to_be_tried_again
-    in_effect |= releases_of(group.launches) == releases_of(operation.images) and not by_someone_else
+    in_effect = in_effect or releases_of(group.launches) == releases_of(operation.images)
     for template, version in status.wrote.items():
         earlier = [written for written in group.record.wrote[template] if written != version]
         group.record.wrote = group.record.wrote | {template: [version] if in_effect else earlier}
