@@ -51,7 +51,7 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
     rolled = group.running.intersection(operation.releases)
     if operation.kind is Kind.ROLL and result is Conclusion.DONE:
         trial = trial_of(view, group, operation.releases, operation.created)
-        ran = sum(instance.image.release in rolled for instance in group.listed.instances)
+        ran = group.instances_on(rolled)
         group.trial = structs.replace(trial, taken=view.now, ran=max(trial.ran, ran))
     if operation.kind is Kind.ROLL and result is Conclusion.DONE and rolled:
         group.move(Soaking(tuple(sorted(group.running)), view.now, tuple(sorted(rolled))))

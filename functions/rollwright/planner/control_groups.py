@@ -59,4 +59,4 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
 
 def _older(group: GroupView, releases: Collection[str]) -> int:
     """How many of its instances run other images."""
-    return sum(instance.image.release not in releases for instance in group.listed.instances)
+    return len(group.listed.instances) - group.instances_on(releases)

@@ -1,5 +1,6 @@
 """One group while it is being planned: what was read, what was stored, and what the planner makes of it."""
 
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -22,6 +23,7 @@ from rollwright.model.phases import (
 )
 from rollwright.model.reasons import Action, Decision, Reason
 from rollwright.model.records import GroupRecord, Sighting
+from rollwright.model.trials import Trial
 from rollwright.normalize.digest import digest
 
 if TYPE_CHECKING:
@@ -156,6 +158,13 @@ class GroupView:
     def reading(self, now: datetime) -> Sighting:
         launched = sorted(image.release for image in self.listed.launches)
         return Sighting(digest([launched, sorted(self.releases)]), now)
+
+    def trial_on(self, releases: Iterable[str]) -> Trial | None:
+        """Its trial, if that is of one of these releases."""
+        return self.trial if self.trial and not set(releases).isdisjoint(self.trial.releases) else None
+
+    def instances_on(self, releases: Collection[str]) -> int:
+        return sum(instance.image.release in releases for instance in self.listed.instances)
 
     def on_its_images_since(self, earliest: datetime) -> datetime:
         """A VM can keep its name on another image, so its earlier endings say nothing of this one."""

@@ -28,8 +28,8 @@ _NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL)
 
 def has_a_try_left(group: GroupView, releases: Collection[str]) -> bool:
     """An image that came through its second try may be suspected once more, as in what may be an outage."""
-    trial = group.trial
-    if not (trial and trial.second_try and set(releases).intersection(trial.releases)):
+    trial = group.trial_on(releases)
+    if not (trial and trial.second_try):
         return True
     return trial.is_cleared and not trial.second_try.is_repeated
 
@@ -37,7 +37,7 @@ def has_a_try_left(group: GroupView, releases: Collection[str]) -> bool:
 def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> str:
     """Returns the sentence for the group's hold."""
     releases = tuple(sorted(image.release for image in images))
-    earlier = group.trial if group.trial and set(releases).intersection(group.trial.releases) else None
+    earlier = group.trial_on(releases)
     is_repeated = bool(earlier and earlier.second_try)
     names, how_often = " and ".join(image.label for image in images), "again" if is_repeated else "once"
     title = f"{names} failed {how_often} on {view.name(group)}"
@@ -109,8 +109,8 @@ def lift_hold_once_well(view: View, group: GroupView) -> None:
 
 def first_try(view: View, group: GroupView, releases: Sequence[str]) -> Suspicion | None:
     """What an earlier try of these releases showed, if a roll to them would be the second."""
-    if group.trial and group.trial.second_try and set(group.trial.releases) & set(releases):
-        return group.trial.second_try
+    if (trial := group.trial_on(releases)) and trial.second_try:
+        return trial.second_try
     suspects = view.control.suspects if group.key not in view.control.pins else {}
     return next((suspects[release] for release in releases if release in suspects), None)
 

@@ -30,7 +30,7 @@ def present_step(group: GroupView, operation: Operation, status: UpdateStatus) -
     sizes = operation.steps.sizes
     if status.step is not None:
         return status.step if status.step < len(sizes) else None
-    arrived = _arrived(group, operation)
+    arrived = group.instances_on(operation.releases)
     return next((number for number, size in enumerate(sizes) if arrived <= size), None)
 
 
@@ -61,8 +61,3 @@ def watch_its_end(view: View, operation: Operation, step_reached: datetime) -> N
 def _longest(operation: Operation) -> timedelta:
     """In a group that keeps launching instances, some are always undecided."""
     return operation.steps.time + timedelta(hours=1)
-
-
-def _arrived(group: GroupView, operation: Operation) -> int:
-    releases = operation.releases
-    return sum(instance.image.release in releases for instance in group.listed.instances)

@@ -22,9 +22,7 @@ _FAILURES_KEPT = 500
 
 def trial_of(view: View, group: GroupView, releases: Sequence[str], began: datetime) -> Trial:
     """The group's trial of these releases, or else a new one."""
-    if group.trial and set(group.trial.releases) & set(releases):
-        return group.trial
-    return Trial(tuple(releases), began, usual_share(view, group))
+    return group.trial_on(releases) or Trial(tuple(releases), began, usual_share(view, group))
 
 
 def tally_in(trial: Trial, instances: Sequence[InstanceHealth], now: datetime, since: datetime) -> Tally:
@@ -129,7 +127,7 @@ def _elsewhere(view: View, group: GroupView, trial: Trial) -> Count:
     for other in view.groups.values():
         if other is group:
             continue
-        its = other.trial if other.trial and releases.intersection(other.trial.releases) else None
+        its = other.trial_on(releases)
         if its and (its.failing or its.usual or its.ill):
             continue
         running = sum(

@@ -50,7 +50,7 @@ def _by_its_health(
     if failure := judge_operation(view, group, operation, ours, old):
         return failure
     counted = tally(new, health.time, since, extra_warmup=operation.extra_warmup)
-    present = sum(each.image.release in releases_of(operation.images) for each in group.listed.instances)
+    present = group.instances_on(releases_of(operation.images))
     is_whole = counted.down <= a_tenth(present) + round(usual_share(view, group) * present)
     if (counted.serving and is_whole) or not group.listed.size or not present:
         return Conclusion.DONE

@@ -110,7 +110,7 @@ def _soak_first_launches(view: View, group: GroupView, trial: Trial) -> None:
     are_up = (InstanceState.HEALTHY, InstanceState.UNHEALTHY)
     up = {instance.image.release for instance in group.listed.instances if instance.state in are_up}
     if (rolled := tuple(sorted(group.running.intersection(up, trial.releases)))) and not group.is_mixed:
-        ran = sum(instance.image.release in rolled for instance in group.listed.instances)
+        ran = group.instances_on(rolled)
         group.trial = structs.replace(trial, began=view.now - SAME_MINUTES, taken=view.now, ran=ran)
         group.move(Soaking(tuple(sorted(group.running)), view.now, rolled))
 
@@ -133,7 +133,7 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
             _recover(view, group, trial)
         return
 
-    control, others = older_groups(view, group, trial), _others_that_fail(view, group, trial)
+    control = older_groups(view, group, trial)
     evidence = f"{problem} {control.words}".strip()
     if is_known_bad:
         view.newly_failing += [] if trial.failing else [group]
@@ -147,7 +147,11 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
     elif control.are_well if trial.failing.shared else control.are_ill:
         # An outage has begun or ended. Only what fails from now on can tell against the image.
         group.trial = structs.replace(trial, failing=Failing(view.now, evidence, control.are_ill))
-    elif control.are_well and others and _keeps_failing(view, trial.failing, new, health):
+    elif (
+        control.are_well
+        and (others := _others_that_fail(view, group, trial))
+        and _keeps_failing(view, trial.failing, new, health)
+    ):
         failure = Failure(Blame.IMAGE, f"It fails in {view.names(others)} too. {evidence}")
         failures.append(go_back(view, group, trial.releases, failure))
 
@@ -182,8 +186,8 @@ def _others_that_fail(view: View, group: GroupView, trial: Trial) -> list[GroupV
     return [
         other
         for other in view.groups.values()
-        if other is not group and other.trial and set(other.trial.releases) & set(trial.releases)
-        if other.trial.failing or other.key in trying
+        if other is not group and (its := other.trial_on(trial.releases))
+        if its.failing or other.key in trying
     ]
 
 
