@@ -82,7 +82,7 @@ class Group(Struct, frozen=True):
     missing: int = 0
     """How many instances it is short of the number that should be in service."""
     members: str = ""
-    """A digest that changes when instances come, go or are spared. Empty if the listing does not name them."""
+    """A digest that changes when instances come, go or are spared. Empty if the listing names none."""
 
     @property
     def in_stack(self) -> bool:

@@ -57,7 +57,7 @@ def _remember(view: View, group: GroupView, times: LaunchTimes, limit: timedelta
     if known and not known.outdated and view.now - known.since < LAG:
         # This answer may be older than the last, and show instances that have been replaced.
         return
-    first = (min(each, default=None) for each in (times.replaceable, times.spared))
-    found = Oldest(limit, view.now, *first, members=group.listed.members)
+    replaceable, spared = (min(each, default=None) for each in (times.replaceable, times.spared))
+    found = Oldest(limit, view.now, replaceable, spared, group.listed.members)
     if not known or found != structs.replace(known, since=view.now):
         group.record.oldest = found

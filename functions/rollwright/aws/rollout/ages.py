@@ -32,6 +32,6 @@ def _launched(instance: Json) -> datetime | None:
     if instance["State"]["Name"] in ("shutting-down", "terminated"):
         return None
     disks = instance.get("BlockDeviceMappings", ())
-    root = next((disk for disk in disks if disk["DeviceName"] == instance.get("RootDeviceName")), {})
+    root: Json = next((disk for disk in disks if disk["DeviceName"] == instance.get("RootDeviceName")), {})
     launched: datetime = root.get("Ebs", {}).get("AttachTime") or instance["LaunchTime"]
     return launched

@@ -119,7 +119,7 @@ class Inventory:
             self._services[manager.project] = by_group
         return self._services[manager.project].get(manager.instance_group, [])
 
-    def likely_disks(self, manager: Manager) -> list[BootDisk]:
+    def _likely_disks(self, manager: Manager) -> list[BootDisk]:
         """The boot disks of VMs that are named like the group's, from one listing of its project."""
         if manager.project not in self._disks:
             by_base, missed = defaultdict(list), set[str]()
@@ -134,7 +134,7 @@ class Inventory:
 
     def listed_disks(self, manager: Manager) -> list[BootDisk] | None:
         """The boot disks of a stable group's VMs, if the project's listing is enough to tell them."""
-        disks = self.likely_disks(manager)
+        disks = self._likely_disks(manager)
         # With any other count, some are abandoned or another group's, or a VM has a name of its own.
         return disks if len(disks) == manager.size else None
 
