@@ -22,7 +22,7 @@ class Rig:
     world: Any
     """It has `advance` and `break_image`."""
     store: Store
-    open_adapter: Callable[[], Any]
+    open_adapter: Callable[[Policy], Any]
     cut_off: Callable[[], object]
     """Makes listing the groups fail."""
     changes: Callable[[], int]
@@ -39,7 +39,7 @@ def rig(request):
             world,
             world,
             CalledStore(MemoryStore(), calls),
-            lambda: ADAPTERS[cloud](calls, Policy()),
+            lambda policy: ADAPTERS[cloud](calls, policy),
             lambda: world.unreachable.add("east"),
             lambda: calls.writes,
         )
@@ -56,7 +56,7 @@ def rig(request):
         user,
         sandbox,
         store,
-        lambda: access.open_adapter(Policy(), store),
+        lambda policy: access.open_adapter(policy, store),
         lambda: sandbox.fail(*listing, 403, times=9),
         lambda: sum(not call["operation"].rpartition(".")[2].startswith(_READS) for call in sandbox.calls),
     )

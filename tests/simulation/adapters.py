@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import lru_cache
 
 from rollwright.errors import CloudError
+from rollwright.model.ages import LaunchTimes
 from rollwright.model.evidence import CalendarState, Prepared, ReadFailed, Snapshot
 from rollwright.model.groups import Group, Instance, InstanceState
 from rollwright.model.health import GroupHealth, InstanceHealth, Result, Signal
@@ -17,7 +18,7 @@ from rollwright.model.operations import Kind
 from rollwright.model.pace import Pace
 from rollwright.model.reasons import Blocker, Reason
 from rollwright.model.updates import Cause, Problem, Schedule, UpdateState, UpdateStatus
-from rollwright.normalize.digest import value_digest
+from rollwright.normalize.digest import digest, value_digest
 from rollwright.policy.enrolment import Enrolment
 from tests.simulation.world import BOOT, moment, seconds_of
 
@@ -241,6 +242,10 @@ class LikeAws(_Adapter):
     def lacks_tags(self, key, change):
         return any(_retagged(vm, change) != vm for vm in self._read(key).vms)
 
+    def launch_times(self, key, asked):
+        """Of the instances that the listing named."""
+        return self._call("read instances", lambda: _launch_times(self._pools[key]))
+
     def preflight(self, key, operation):
         return Prepared(NOTHING) if operation.kind is Kind.RETAG else super().preflight(key, operation)
 
@@ -261,7 +266,8 @@ class LikeAws(_Adapter):
             if self._present(key).update:
                 raise CloudError("InstanceRefreshInProgress", transient=True)
             reverts = operation.kind is Kind.ROLL and not any(build.deleted for build in pool.builds)
-            return self._begin(key, operation, every=operation.tags is not None, reverts=reverts)
+            every = operation.tags is not None or operation.launched_before is not None
+            return self._begin(key, operation, every=every, reverts=reverts)
 
         return self._call("write start", start)
 
@@ -286,7 +292,11 @@ class LikeAws(_Adapter):
         return {"problems": problems, "new_instances": None if update.status == "done" else new}
 
     def _particulars(self, pool):
-        return {"tags": pool.tags if "rollwright-on-tags" in pool.enrolment else None}
+        is_limited = self._enrol(pool.name, pool.enrolment).max_instance_age
+        return {
+            "tags": pool.tags if "rollwright-on-tags" in pool.enrolment else None,
+            "members": digest([(vm.number, vm.born) for vm in pool.vms]) if is_limited else "",
+        }
 
 
 class LikeGoogle(_Adapter):
@@ -296,6 +306,9 @@ class LikeGoogle(_Adapter):
 
     def lacks_tags(self, key, change):
         return self.group(key).tags_pending
+
+    def launch_times(self, key, asked):
+        return _launch_times(self._read(key))
 
     def preflight(self, key, operation):
         pool, group = self._pools[key], self.group(key)
@@ -309,7 +322,8 @@ class LikeGoogle(_Adapter):
     def advance(self, key, operation):
         def patch():
             self._unchanged(key)
-            return self._begin(key, operation, in_place=operation.kind is Kind.RETAG)
+            old = {"born_before": seconds_of(operation.launched_before)} if operation.launched_before else {}
+            return self._begin(key, operation, in_place=operation.kind is Kind.RETAG, **old)
 
         def end_step():
             pool = self._unchanged(key)
@@ -376,6 +390,10 @@ ADAPTERS = {"aws": LikeAws, "gcp": LikeGoogle}
 
 def _foreign(pool):
     return Blocker(Reason.FOREIGN_UPDATE, "Someone else's update is running.", moment(pool.update.started))
+
+
+def _launch_times(pool):
+    return LaunchTimes(tuple(sorted(moment(vm.born) for vm in pool.vms)))
 
 
 def _is_stale(pool, vm):

@@ -66,6 +66,8 @@ class Update(Struct, frozen=True):
     due: int
     every: bool = False
     """Replace even the instances that match."""
+    born_before: int = -NEVER
+    """Replace those that match, if they were launched before this."""
     in_place: bool = False
     reverts: bool = False
     status: str = "running"
@@ -170,10 +172,11 @@ class World:
         self.withdraw(name)
         self.builds[name].deleted = True
 
-    def group(self, name, image, size=2, tags=None, signal=True, scope="east"):
-        """A group of two architectures names its images as "one other"."""
+    def group(self, name, image, size=2, tags=None, signal=True, scope="east", ages=()):
+        """A group of two architectures names its images as "one other". `ages` are its first instances'."""
         builds = tuple(self.builds[each] for each in image.split())
-        vms = tuple(Vm(builds[n % len(builds)], 0, {}, self.now - BOOT, name, n) for n in range(size))
+        born = [self.now - age for age in (*ages, *[BOOT] * size)]
+        vms = tuple(Vm(builds[n % len(builds)], 0, {}, born[n], name, n) for n in range(size))
         self.pools[name], self.past[name] = Pool(name, scope, dict(tags or {}), {}, builds, vms=vms), []
         self.change(name)
 
@@ -247,6 +250,7 @@ class World:
             if vm.build not in builds
             or vm.launch != pool.launch
             or (update.every and not reverting and vm.born < update.started)
+            or vm.born < update.born_before
             or (self.cloud == "gcp" and vm.tags != pool.tags)
         ]
         ill = any(vm.born >= update.started and vm.build in builds and vm.looks_ill(at) for vm in pool.vms)
