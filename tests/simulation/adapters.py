@@ -159,7 +159,7 @@ class _Adapter:
     def _begin(self, key, operation, **options):
         pool = self._present(key)
         builds = self._builds(operation) if operation.kind.changes_image else pool.builds
-        self._oracle.starting(self._call, pool, operation.kind, builds, operation.steps)
+        self._oracle.starting(self._call, pool, operation, builds)
         steps, time = operation.steps.sizes, int(operation.steps.time.total_seconds())
         self._world.begin(pool.name, builds, ours=True, steps=steps, step_time=time, **options)
         return pack(unpack(operation.token, dict) | {"started": len(pool.updates)})

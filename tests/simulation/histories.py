@@ -1,5 +1,6 @@
 """Random histories. Each step draws on a seed of its own, so that any can be left out to shrink one."""
 
+from contextlib import nullcontext
 from random import Random
 
 from msgspec.structs import replace
@@ -8,6 +9,14 @@ from rollwright.events import Hint
 from rollwright.policy.model import ChannelPolicy, Policy, WavePolicy
 from rollwright.policy.values import Duration, WaveNumber, Window
 from tests.simulation.adapters import SCOPES
+from tests.simulation.ageing import (
+    FIRST_WITH_DEADLINES,
+    AgeingSteps,
+    ages_for,
+    renewals_set_aside,
+    with_idle_times,
+    with_limits,
+)
 from tests.simulation.calls import NO_FAULTS, STALEST, Faults
 from tests.simulation.emergencies import CALENDAR, EmergencySteps, with_gates, with_steps
 from tests.simulation.ledger import place
@@ -20,7 +29,7 @@ _WITH_EMERGENCIES = 0.4
 _CRASH_POINTS = ("", "write", "write", "write start", "write store control", "write store groups")
 
 
-class History(EmergencySteps):
+class History(EmergencySteps, AgeingSteps):
     def __init__(self, seed, emergencies=_WITH_EMERGENCIES):
         self.random = random = Random(seed)
         now = random.choice((5, 8, 12, 12, 19)) * 3600
@@ -32,6 +41,8 @@ class History(EmergencySteps):
         further = Random(f"emergencies {seed}")
         has_emergencies = further.random() < emergencies
         policy = with_gates(policy, further, now) if has_emergencies else policy
+        ageing, self._has_deadlines = Random(f"deadlines {seed}"), seed >= FIRST_WITH_DEADLINES
+        policy = with_limits(policy, ageing, now) if self._has_deadlines else policy
         self.simulation = Simulation(("aws", "gcp")[seed % 2], policy, now)
         self.world, self.oracle = self.simulation.world, self.simulation.oracle
         self._channels = ("web", "api")[: random.choice((1, 1, 1, 2))]
@@ -65,6 +76,8 @@ class History(EmergencySteps):
                 # Enough groups for two channels to compete for slots.
                 self._channels = ("web", "api")
                 self.steps[:0] = [("create", further.getrandbits(32)) for _ in range(3)]
+        if self._has_deadlines:
+            self.steps = with_idle_times(self.steps, ageing)
 
     def play(self, steps=None):
         self.oracle.log(f"{self.world.cloud}, {_described(self.simulation.policy)}")
@@ -82,8 +95,9 @@ class History(EmergencySteps):
             self.world.unreachable.clear()
             self.oracle.something_happened()
             self.oracle.log("faults stop")
-            judge_unaided(self.simulation)
-            judge_mended(self.simulation)
+            with renewals_set_aside(self.simulation) if self._has_deadlines else nullcontext():
+                judge_unaided(self.simulation)
+                judge_mended(self.simulation)
 
     def note(self, text):
         self.oracle.log(text)
@@ -171,10 +185,12 @@ class History(EmergencySteps):
         architectures = self._architectures if mixed else [random.choice(self._architectures)]
         age, channel = random.choice(self._ages), enrolment.get("rollwright-channel", "web")
         images = " ".join(f"{age}-{channel}-{architecture}" for architecture in architectures)
-        self.world.group(name, images, random.choice((0, 1, 2, 2, 3)), enrolment, scope=random.choice(SCOPES))
+        size, scope = random.choice((0, 1, 2, 2, 3)), random.choice(SCOPES)
+        ages = ages_for(self.simulation.policy, name, random)
+        self.world.group(name, images, size, enrolment, scope=scope, ages=ages)
         self.oracle.tags_watched.add(name)
         pool = self.world.pools[name]
-        self.note(f"created {name} in {pool.scope}: {len(pool.vms)} of {images}, {enrolment}")
+        self.note(f"created {name} in {pool.scope}: {len(pool.vms)} of {images}, {enrolment}, aged {ages}")
 
     def meddle(self):
         if self.world.pools:
@@ -333,8 +349,9 @@ def _described(policy):
             for n, w in channel.waves.items()
         ]
         lines.append(f"{name}: min_age {channel.min_age}, max_failures {channel.max_failures}, {waves}")
+        lines += [f"{name}: patch_within {channel.patch_within}"] * bool(channel.patch_within)
     lines += (f"frozen {freeze}{freeze.limits}" for freeze in policy.freezes)
-    lines += (f"one at a time: {entry.match}" for entry in policy.groups)
+    lines += (f"{entry.match}: {entry.one_at_a_time or entry.max_instance_age}" for entry in policy.groups)
     return "\n".join(lines)
 
 

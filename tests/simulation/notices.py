@@ -25,6 +25,7 @@ class NoticeJudge:
         self._needed_since = None
 
     def stored(self, calls, outbox):
+        """Returns the notices that are new."""
         new, self._waiting = [notice for notice in outbox if notice not in self._waiting], list(outbox)
         oracle = self._oracle
         for notice in new:
@@ -38,6 +39,7 @@ class NoticeJudge:
                 oracle.tally["reminders"] += 1
                 oracle.demand(oracle.world.now - self._reminded >= DAY, "reminders", "two came in one day")
                 self._reminded, self._reminder_stored = calls.surveyed, oracle.world.now
+        return new
 
     def swept(self, calls, view):
         """For each of a series of faultless sweeps, with nothing else between them."""

@@ -6,11 +6,14 @@ through all that the pass may have read, and a command only if it came before th
 
 from rollwright.model.operations import Kind
 from tests.simulation.calls import STALEST
+from tests.simulation.deadlines import DeadlineJudge
 from tests.simulation.freezes import judge_freezes
 from tests.simulation.ledger import Start, place
+from tests.simulation.limits import age_limit
 from tests.simulation.notices import NoticeJudge
 from tests.simulation.orders import EXPEDITED_WAIT
 from tests.simulation.quorums import judge_health_of_peers, judge_overlap
+from tests.simulation.renewals import RenewalJudge
 from tests.simulation.slots import SlotJudge
 from tests.simulation.turns import NO_START, TurnJudge, has_instances_for
 from tests.simulation.world import BOOT, DAY, NEVER, moment
@@ -22,14 +25,17 @@ class Oracle(TurnJudge):
         self.tags_watched = set()
         """The groups whose instances can have no tags that Rollwright had no chance to see."""
         self.notice_judge, self._slot_judge = NoticeJudge(self), SlotJudge(self)
+        self._renewal_judge = RenewalJudge(self)
+        self.deadline_judge = DeadlineJudge(self, self._renewal_judge)
 
     def stored(self, calls, work, control):
         super().stored(calls, work, control)
-        self.notice_judge.stored(calls, control.outbox)
+        self.deadline_judge.stored(calls, control, self.notice_judge.stored(calls, control.outbox))
 
     def heard(self, calls, event):
         super().heard(calls, event)
         self._slot_judge.heard(event)
+        self._renewal_judge.heard(event)
         if event.event == "retag":
             # On AWS, a later pass may carry out a retag that was stored in good time.
             seen = calls.seen[event.group.rpartition("/")[2]]
@@ -43,7 +49,9 @@ class Oracle(TurnJudge):
             self.tally["dry runs"] += 1
             self.demand(not calls.writes, "a dry run", f"that of {work.action} wrote")
         if invocation.outcome and invocation.outcome.view and not calls.struck.total():
-            self._slot_judge.judge_pass(invocation.outcome.view)
+            self._slot_judge.judge_pass(view := invocation.outcome.view)
+            if not (view.snapshot.skipped or view.snapshot.unreachable or getattr(work, "action", "")):
+                self.deadline_judge.swept(calls, view)
 
     def retagging(self, calls, pool):
         self.touching(calls, pool)
@@ -52,7 +60,8 @@ class Oracle(TurnJudge):
     def touching(self, calls, pool, *, going_back=False):
         states = self.states(calls, pool.name)
         self.log(f"  changing {pool.name}")
-        self.demand(any(each.enrolment for each in states), "opt-in", f"{pool.name} is not enrolled")
+        is_enrolled = any(each.enrolment for each in states) or age_limit(self.policy, pool.name)
+        self.demand(is_enrolled, "opt-in", f"{pool.name} is not enrolled")
         tagged = all("rollwright-paused" in each.enrolment or not place(each)[1] for each in states)
         self.demand(not tagged or going_back, "pause", f"the tags of {pool.name} hold it")
 
@@ -76,9 +85,10 @@ class Oracle(TurnJudge):
         brought = [build for build in stopped if build in self.started[pool.name].in_turn]
         self.demand(not brought, "a bad image stops", f"{brought} went a step further in {pool.name}")
 
-    def starting(self, calls, pool, kind, builds, steps):
+    def starting(self, calls, pool, operation, builds):
+        kind, steps = operation.kind, operation.steps
         self.touching(calls, pool, going_back=kind is Kind.ROLL_BACK)
-        self.log(f"  {kind} of {pool.name}: {pool.builds} to {builds}")
+        self.log(f"  {kind} of {pool.name} ({operation.reason}): {pool.builds} to {builds}")
         self.tally["updates"] += 1
         self.something_happened()
         states, seen = self.states(calls, pool.name), calls.seen[pool.name]
@@ -98,7 +108,10 @@ class Oracle(TurnJudge):
                 self._judge_window(calls, seen)
             judge_health_of_peers(self, calls, pool.name)
             self._judge_limits(calls, seen)
-            self._judge_need(calls, pool, states, kind, builds)
+            if operation.launched_before:
+                self._renewal_judge.starting(calls, pool, operation)
+            else:
+                self._judge_need(calls, pool, states, kind, builds)
             self._judge_health(calls, pool, states)
         # It has gone back from these. One of two images that failed together may pass its second try alone.
         self.must_go_back[pool.name] -= set(brought) - seen.carried

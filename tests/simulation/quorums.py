@@ -2,6 +2,7 @@
 
 from fnmatch import fnmatchcase
 
+from tests.simulation.limits import is_enrolled
 from tests.simulation.world import BOOT
 
 
@@ -9,7 +10,9 @@ def peers_of(oracle, name):
     """The other groups with its `one_at_a_time` name, as they are now."""
 
     def quorum(group):
-        entries = [entry for entry in oracle.policy.groups if fnmatchcase(group, entry.match)]
+        entries = [
+            entry for entry in oracle.policy.groups if entry.one_at_a_time and fnmatchcase(group, entry.match)
+        ]
         return entries[-1].one_at_a_time if entries else None
 
     others = (pool for pool in oracle.world.pools.values() if pool.name != name)
@@ -34,9 +37,13 @@ def judge_health_of_peers(oracle, calls, name):
     for peer in peers_of(oracle, name):
         states = oracle.states(calls, peer.name)
         if peer.name in calls.seen:
-            unwell = all(_is_enrolled(state) and is_unwell(state) for state in states)
+            unwell = all(is_enrolled(oracle.policy, state) and is_unwell(state) for state in states)
         else:
-            unwell = oracle.is_known(peer.name) and _is_enrolled(peer) and peer.scope not in calls.listed
+            unwell = (
+                oracle.is_known(peer.name)
+                and is_enrolled(oracle.policy, peer)
+                and peer.scope not in calls.listed
+            )
         oracle.demand(not unwell, "peers are well", f"{name} was changed while {peer.name} may be unwell")
 
 
@@ -49,7 +56,3 @@ def may_have_been_held_by_a_peer(oracle, calls, name):
         or any(b.ill_after is not None for b in each.running)
         for each in past
     )
-
-
-def _is_enrolled(pool):
-    return bool(pool.enrolment.keys() - {"rollwright-paused"})

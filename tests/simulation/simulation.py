@@ -84,6 +84,10 @@ class Simulation:
     def control(self):
         return read_control(self.store).value
 
+    def deploy(self, policy):
+        self.policy = self.oracle.policy = policy
+        self.oracle.something_happened()
+
     def invoke(self, work=SWEEP, faults=NO_FAULTS, seed=0):
         return Invocation(self, work, faults, seed)
 

@@ -31,6 +31,8 @@ class About(msgspec.Struct, frozen=True, omit_defaults=True):
     groups: tuple[str, ...] = ()
     """Their keys."""
     check: str = ""
+    limit: str = ""
+    """The setting whose deadline is close, or has passed."""
     by: str = ""
     reason: str = ""
 

@@ -71,7 +71,15 @@ def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
     title = f"{who} {verb} {'their' if groups[1:] else 'its'} {limit}"
     channels = {group.record.channel for group in groups}
     about: GroupView | str = groups[0] if not groups[1:] else channels.pop() if len(channels) == 1 else ""
-    view.tell(kind, title, bulleted(lines), view.command("status", groups[0]), about=about, groups=groups)
+    view.tell(
+        kind,
+        title,
+        bulleted(lines),
+        view.command("status", groups[0]),
+        about=about,
+        groups=groups,
+        limit=str(limit),
+    )
 
 
 def describe(view: View, group: GroupView, deadline: Deadline) -> str:
