@@ -1,4 +1,4 @@
-"""Judges `deadline` and `overdue` notices by their fields, and that an unhindered group keeps its age limit."""
+"""Judges `deadline` and `overdue` notices by their fields, and that a free group keeps its age limit."""
 
 from collections import defaultdict
 from typing import NamedTuple

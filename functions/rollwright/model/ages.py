@@ -1,6 +1,7 @@
 """How old a group's instances are. An instance is as old as its boot disk, so a restart does not renew it."""
 
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -13,19 +14,24 @@ class LaunchTimes(Struct, frozen=True):
     """Of the protected and standby instances that the policy says to leave."""
 
 
+class Told(NamedTuple):
+    """The last notice that people had about one of a group's limits."""
+
+    kind: str
+    due: datetime
+
+
 class Oldest(Struct, frozen=True, omit_defaults=True):
     """What is remembered of a group that has a `max_instance_age`."""
 
     limit: timedelta
     """It is kept so that people can be warned while the group cannot be read."""
-    since: datetime
-    """When these launch times were first read."""
     replaceable: datetime | None = None
     spared: datetime | None = None
     members: str = ""
-    """The group's `members` at that time."""
-    outdated: bool = False
-    """An update has ended since."""
+    """The group's `members` when these were read."""
+    updated: datetime | None = None
+    """When an update ended, until launch times have been read that are sure to be from after it."""
 
     @property
     def launched(self) -> datetime | None:

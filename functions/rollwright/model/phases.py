@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from rollwright.model.ages import Told
 from rollwright.model.operations import Failure, Operation, Refusal
 from rollwright.model.trials import Trial
 
@@ -177,8 +178,8 @@ class GroupState(Struct, frozen=True, omit_defaults=True):
     trial: Trial | None = None
     unsettled: tuple[str, ...] = ()
     """Its releases that were unproven or bad at the last look. A cleanup is due when one no longer is."""
-    told_of_deadlines: dict[str, str] = {}
-    """By the limit's name, the kind of the last notice that people had about it."""
+    told_of_deadlines: dict[str, Told] = {}
+    """By the limit's name."""
 
 
 AT_REST = GroupState()

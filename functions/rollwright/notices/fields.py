@@ -32,6 +32,7 @@ def as_fields(notice: Notice, cloud: str, deployment: str) -> dict[str, Any]:
         "images": _fitting(images, _IMAGE_BYTES),
         "groups": _fitting(map(_line, about.groups), _GROUP_BYTES),
         "check": _line(about.check),
+        "limit": _line(about.limit),
         "by": _line(about.by),
         "reason": _line(about.reason),
     }

@@ -9,7 +9,7 @@ from datetime import timedelta
 from msgspec import structs
 
 from rollwright.model.ages import LaunchTimes, Oldest
-from rollwright.model.evidence import Priority, ReadAges
+from rollwright.model.evidence import Evidence, Priority, ReadAges
 from rollwright.model.reasons import Decision, Reason
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import LAG
@@ -24,19 +24,12 @@ def note_ages(view: View, groups: list[GroupView]) -> None:
     is_time = not view.snapshot.skipped and (not last or view.now - last >= _READ_AGAIN_AFTER)
     answers = []
     for group in groups:
-        limit, known = group.settings.max_instance_age, group.record.oldest
-        if not limit:
+        if not (setting := group.settings.max_instance_age):
             group.record.oldest = None
             continue
-        if known and known.limit != limit:
-            group.record.oldest = known = structs.replace(known, limit=timedelta(seconds=limit.whole_seconds))
-        if group.operation or group.in_doubt:
-            continue
-        may_have_changed = not known or not known.members or known.members != group.listed.members
-        if not known or known.outdated or (is_time and may_have_changed):
+        if _must_be_read(group, is_time=is_time):
             answers.append(read_ages(view, group, Priority.SOAK))
-        if times := ages_just_read(view, group):
-            _remember(view, group, times, timedelta(seconds=limit.whole_seconds))
+        _remember(view, group, timedelta(seconds=setting.whole_seconds))
     is_cut_short = any(isinstance(each, Decision) and each.reason is Reason.DEFERRED for each in answers)
     if is_time and answers and not is_cut_short:
         view.control.ages_read = view.now
@@ -46,18 +39,32 @@ def read_ages(view: View, group: GroupView, priority: Priority) -> LaunchTimes |
     return view.read(ReadAges(group.key, priority), LaunchTimes)
 
 
-def ages_just_read(view: View, group: GroupView) -> LaunchTimes | None:
-    """If this pass has read them. It asks for nothing."""
-    found = view.snapshot.evidence.get(ReadAges(group.key, Priority.SOAK).key)
-    return found if isinstance(found, LaunchTimes) else None
+def answer_on_ages(view: View, group: GroupView) -> Evidence | None:
+    """The launch times or why there are none, if this pass has asked. This asks for nothing."""
+    return view.snapshot.evidence.get(ReadAges(group.key, Priority.SOAK).key)
 
 
-def _remember(view: View, group: GroupView, times: LaunchTimes, limit: timedelta) -> None:
+def may_show_replaced_instances(view: View, group: GroupView) -> bool:
+    """For a minute after an update, an answer may date from before its end. The loop then looks again."""
+    oldest = group.record.oldest
+    return bool(oldest and oldest.updated and not view.has_lasted(oldest.updated))
+
+
+def _must_be_read(group: GroupView, *, is_time: bool) -> bool:
     known = group.record.oldest
-    if known and not known.outdated and view.now - known.since < LAG:
-        # This answer may be older than the last, and show instances that have been replaced.
-        return
-    replaceable, spared = (min(each, default=None) for each in (times.replaceable, times.spared))
-    found = Oldest(limit, view.now, replaceable, spared, group.listed.members)
-    if not known or found != structs.replace(known, since=view.now):
-        group.record.oldest = found
+    if not known or known.updated:
+        return True
+    if known.members and known.members == group.listed.members:
+        return False
+    # No renewal would come due for a group that was empty, or for an instance that is no longer spared.
+    return is_time or bool(known.spared or (group.listed.size and not known.replaceable))
+
+
+def _remember(view: View, group: GroupView, limit: timedelta) -> None:
+    known, times = group.record.oldest, answer_on_ages(view, group)
+    if isinstance(times, LaunchTimes):
+        replaceable, spared = (min(each, default=None) for each in (times.replaceable, times.spared))
+        updated = known.updated if known and known.updated and view.now - known.updated < LAG else None
+        group.record.oldest = Oldest(limit, replaceable, spared, group.listed.members, updated)
+    elif known and known.limit != limit:
+        group.record.oldest = structs.replace(known, limit=limit)

@@ -59,7 +59,7 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
         settle_tags(group)
 
     if group.record.oldest and operation.kind is not Kind.RETAG:
-        group.record.oldest = structs.replace(group.record.oldest, outdated=True)
+        group.record.oldest = structs.replace(group.record.oldest, updated=view.now)
     if operation.in_place:
         group.move(phase.interrupted or IDLE)
         return

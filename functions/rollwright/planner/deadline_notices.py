@@ -4,9 +4,10 @@ from collections import defaultdict
 from datetime import timedelta
 from typing import NamedTuple
 
-from rollwright.model.evidence import Priority
-from rollwright.model.reasons import Decision, Reason
-from rollwright.planner.ages import read_ages
+from rollwright.model.ages import Told
+from rollwright.model.evidence import NoTime, Priority, ReadFailed
+from rollwright.model.reasons import Reason
+from rollwright.planner.ages import answer_on_ages, may_show_replaced_instances, read_ages
 from rollwright.planner.announcements import bulleted
 from rollwright.planner.deadlines import Deadline, Limit, Risk, deadlines_of, risk_of
 from rollwright.planner.group_view import GroupView
@@ -29,40 +30,68 @@ def tell_of_deadlines(view: View) -> None:
     if view.starts_nothing:
         return
     news: dict[tuple[str, Limit], list[_News]] = defaultdict(list)
-    for group in view.groups.values():
-        if group.absent and group.absent.reason is not Reason.UNREACHABLE:
-            continue
-        told: list[str] = []
-        for deadline in deadlines_of(view, group) if group.settings.enrolled or group.absent else ():
+    for group in filter(_is_judged, view.groups.values()):
+        deadlines = deadlines_of(view, group) if group.settings.enrolled or group.absent else []
+        for deadline in deadlines:
+            kind = _MISSED if _is_known_to_be_missed(view, group, deadline) else _COMING
+            if _last_word(view, group, deadline) in (kind, _MISSED):
+                continue
             risk = risk_of(view, group, deadline)
-            kind = _MISSED if view.now >= deadline.due else _COMING
-            # A warning stands for as long as that deadline does, even if its obstacle comes and goes.
-            earlier = group.told_of_deadlines.get(deadline.limit)
-            if earlier and (risk or view.now >= deadline.due - (deadline.due - deadline.since) / 4):
-                told.append(deadline.limit)
-            if risk and earlier not in (kind, _MISSED):
+            if risk and not (deadline.limit is Limit.AGE and may_show_replaced_instances(view, group)):
                 news[kind, deadline.limit].append(_News(group, deadline, risk))
-        if not (group.absent or group.in_doubt):
-            group.told_of_deadlines = {limit: group.told_of_deadlines[limit] for limit in told}
+        _forget_what_is_over(view, group, deadlines)
     for (kind, limit), found in sorted(news.items()):
         last = view.control.deadline_notices.get(f"{kind} {limit}")
         is_urgent = kind == _COMING and any(each.risk.is_urgent for each in found)
-        if (is_urgent or not last or view.now - last >= _BETWEEN_NOTICES) and _are_confirmed(view, found):
+        if is_urgent or not last or view.now - last >= _BETWEEN_NOTICES:
+            # The pass is planned again with these answers, so people hear of no instance that has gone.
+            for group in (each.group for each in found if limit is Limit.AGE and not each.group.absent):
+                read_ages(view, group, Priority.START)
             _tell(view, kind, limit, sorted(found, key=lambda each: (each.deadline.due, each.group.key)))
 
 
-def _are_confirmed(view: View, found: list[_News]) -> bool:
-    """Remembered launch times are read again. If that is refused, people are told what is remembered."""
-    of_age = (each.group for each in found if each.deadline.limit is Limit.AGE and not each.group.absent)
-    answers = [read_ages(view, group, Priority.START) for group in of_age]
-    return not any(isinstance(each, Decision) and each.reason is Reason.DEFERRED for each in answers)
+def _is_judged(group: GroupView) -> bool:
+    """A group that cannot be read is judged by what is remembered. One that the next pass will read waits."""
+    if group.absent:
+        return group.absent.reason is Reason.UNREACHABLE
+    return not (group.in_doubt and group.decision and group.decision.reason is Reason.SETTLING)
+
+
+def _is_known_to_be_missed(view: View, group: GroupView, deadline: Deadline) -> bool:
+    """What is only remembered is enough for a warning, but the old instances may have gone since."""
+    is_unread = deadline.limit is Limit.AGE and isinstance(answer_on_ages(view, group), ReadFailed | NoTime)
+    return deadline.due <= view.now and not (group.absent or is_unread)
+
+
+def _last_word(view: View, group: GroupView, deadline: Deadline) -> str:
+    """The kind of the notice that people have had about this deadline, if any.
+
+    A notice also serves for the deadlines that follow within a tenth of the limit, and `overdue` for as long
+    as the group stays overdue. Otherwise each instance, or each day's image, would bring its own.
+    """
+    if not (told := group.told_of_deadlines.get(deadline.limit)):
+        return ""
+    is_still_overdue = told.kind == _MISSED and deadline.due <= view.now
+    return told.kind if is_still_overdue or deadline.due <= told.due + deadline.span / 10 else ""
+
+
+def _forget_what_is_over(view: View, group: GroupView, deadlines: list[Deadline]) -> None:
+    """Not while the readings may go back and forth, or people would be told a second time."""
+    if not group.told_of_deadlines or group.absent or group.operation:
+        return
+    kept = {deadline.limit for deadline in deadlines if _last_word(view, group, deadline)}
+    if any(wave.catalogue.problem for wave in group.waves):
+        kept.add(Limit.PATCH)
+    group.told_of_deadlines = {
+        limit: told for limit, told in group.told_of_deadlines.items() if limit in kept
+    }
 
 
 def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
     view.control.deadline_notices = view.control.deadline_notices | {f"{kind} {limit}": view.now}
     groups, lines = [each.group for each in found], []
     for group, deadline, risk in found:
-        group.told_of_deadlines = group.told_of_deadlines | {limit: kind}
+        group.told_of_deadlines = group.told_of_deadlines | {limit: Told(kind, deadline.due)}
         detail = f"{describe(view, group, deadline)} {risk.cause}"
         view.note(kind, detail, group, images=(deadline.release,) * bool(deadline.release))
         lines.append(f"{view.name(group)}: {detail}")
@@ -84,7 +113,7 @@ def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
 
 def describe(view: View, group: GroupView, deadline: Deadline) -> str:
     """The deadline, in a sentence."""
-    span, when = spoken(deadline.due - deadline.since), in_utc(deadline.due)
+    span, when = spoken(deadline.span), in_utc(deadline.due)
     is_past = deadline.due <= view.now
     if deadline.limit is Limit.AGE:
         return f"Its oldest instance {'passed' if is_past else 'passes'} the age limit of {span} on {when}."

@@ -5,19 +5,22 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from rollwright.model.operations import Kind
-from rollwright.model.reasons import Action, Decision, Reason
+from rollwright.model.reasons import Action, Decision, Reason, hold
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import ABOUT_THE_IMAGE, held
-from rollwright.planner.open_times import open_spans, why_closed
+from rollwright.planner.open_times import frozen_spans, open_spans, why_closed
 from rollwright.planner.patching import missing_patch
 from rollwright.planner.pauses import pause_on, pauses_over
 from rollwright.planner.renewals import renewal_of
 from rollwright.planner.view import View
 
-_LAST_MOMENT = timedelta(hours=1)
-"""Before a deadline. From then on people are warned even of an update that is under way."""
+_LAST_WARNING = timedelta(minutes=15), timedelta(hours=1)
+"""The least and the most before a deadline. From then on people are warned even of an update under way."""
 _NEED_A_PERSON = {Reason.NEEDS_APPROVAL, Reason.NEEDS_CHECK, Reason.PINNED, Reason.PARTIAL}
-_SPARED = "That instance is protected or on standby, and the policy says to leave it. Release or end it."
+_SPARED = hold(
+    Reason.PROTECTED_INSTANCES,
+    "That instance is protected or on standby, and the policy says to leave it. Release or end it.",
+)
 
 
 class Limit(StrEnum):
@@ -33,11 +36,24 @@ class Deadline(NamedTuple):
     release: str = ""
     """The missing image."""
 
+    @property
+    def span(self) -> timedelta:
+        return self.due - self.since
+
 
 class Risk(NamedTuple):
     cause: str
     is_urgent: bool
     """The warning must not wait to be sent with others."""
+
+
+class _Outlook(NamedTuple):
+    warn_from: datetime
+    """From then on, an obstacle is worth a warning."""
+    last_chance: datetime
+    """From then on, any delay is."""
+    waits_for: Decision | None
+    """What keeps the group from the update that would meet the deadline."""
 
 
 def deadlines_of(view: View, group: GroupView) -> list[Deadline]:
@@ -57,59 +73,57 @@ def is_past_a_deadline(view: View, group: GroupView) -> bool:
 def risk_of(view: View, group: GroupView, deadline: Deadline) -> Risk | None:
     """None while the group can be expected to meet the deadline, or it is too early to say."""
     assert group.decision
-    span = deadline.due - deadline.since
-    warn_from, last_call, obstacle = (_of_age if deadline.limit is Limit.AGE else _of_patch)(
-        view, group, deadline
-    )
-    if group.operation and group.operation.kind is not Kind.RETAG and obstacle != _SPARED:
-        obstacle, last_call = "", deadline.due
-    is_urgent = view.now >= min(last_call, deadline.due - min(span / 40, _LAST_MOMENT))
-    if is_urgent or (obstacle and view.now >= warn_from):
-        return Risk(obstacle or group.decision.detail, is_urgent)
+    least, most = _LAST_WARNING
+    is_imminent = view.now >= deadline.due - max(least, min(deadline.span / 40, most))
+    if deadline.limit is Limit.AGE:
+        outlook = _outlook_of_age(view, group, deadline)
+    else:
+        outlook = _Outlook(
+            deadline.due - deadline.span / 4, deadline.due - deadline.span / 10, group.decision
+        )
+    if group.operation and group.operation.kind is not Kind.RETAG and outlook.waits_for is not _SPARED:
+        return Risk(group.decision.detail, is_urgent=True) if is_imminent else None
+    if is_imminent or view.now >= outlook.last_chance:
+        cause = _obstacle(view, group, deadline, outlook) or (outlook.waits_for or group.decision).detail
+        return Risk(cause, is_urgent=True)
+    if view.now >= outlook.warn_from and (obstacle := _obstacle(view, group, deadline, outlook)):
+        return Risk(obstacle, is_urgent=False)
     return None
 
 
-def _of_age(view: View, group: GroupView, deadline: Deadline) -> tuple[datetime, datetime, str]:
-    """From when an obstacle is worth a warning, from when any delay is, and the obstacle."""
-    oldest = group.record.oldest
-    assert oldest
-    tenth = oldest.limit / 10
-    if deadline.since == oldest.spared:
-        return deadline.due - tenth, deadline.due - tenth / 4, _SPARED
-    renewal = renewal_of(view, group, deadline.since, oldest.limit)
-    warn_from = min(deadline.due - tenth, renewal.last_chance - tenth / 2)
-    if not renewal.closes or view.now >= renewal.closes:
-        return warn_from, deadline.due - tenth / 4, why_closed(view, group, deadline.due)
-    stays = held(group)
-    stopped = stays if stays and stays.reason not in ABOUT_THE_IMAGE else group.obstacles.get(Reason.TOO_OLD)
-    if not stopped and view.now >= renewal.starts:
-        stopped = group.decision
-    is_closed = stopped and stopped.reason is Reason.FROZEN and stopped is group.obstacles.get(Reason.TOO_OLD)
-    obstacle = _paused(view, group, renewal.closes) or (
-        stopped.detail if stopped and (is_closed or _needs_a_remedy(group, stopped)) else ""
+def _outlook_of_age(view: View, group: GroupView, deadline: Deadline) -> _Outlook:
+    tenth = deadline.span / 10
+    if group.record.oldest and deadline.since == group.record.oldest.spared:
+        return _Outlook(deadline.due - tenth, deadline.due - tenth / 4, _SPARED)
+    renewal = renewal_of(view, group, deadline.since, deadline.span)
+    # Until the renewal is due, the group's decision is about other work, and only a hold says anything.
+    other = group.decision if view.now >= renewal.starts else group.absent or held(group)
+    waits_for = group.obstacles.get(Reason.TOO_OLD) or (
+        other if other and other.reason not in ABOUT_THE_IMAGE else None
     )
-    return warn_from, renewal.last_chance, obstacle
-
-
-def _of_patch(view: View, group: GroupView, deadline: Deadline) -> tuple[datetime, datetime, str]:
-    span, decision = deadline.due - deadline.since, group.decision
-    assert decision
-    warn_from, obstacle = deadline.due - span / 4, ""
-    if view.now >= warn_from:
-        is_stuck = decision.reason in _NEED_A_PERSON or _needs_a_remedy(group, decision)
-        obstacle = _paused(view, group, deadline.due) or decision.detail * is_stuck
-        if not obstacle and view.now < deadline.due and not open_spans(view, group, view.now, deadline.due):
-            obstacle = why_closed(view, group, deadline.due)
-    return warn_from, deadline.due - span / 10, obstacle
-
-
-def _needs_a_remedy(group: GroupView, decision: Decision) -> bool:
-    return decision.reason is not Reason.PAUSED and (
-        decision.action is Action.HOLD or group.waits_for_a_remedy
+    return _Outlook(
+        min(deadline.due - tenth, renewal.last_chance - tenth / 2), renewal.last_chance, waits_for
     )
 
 
-def _paused(view: View, group: GroupView, until: datetime) -> str:
-    """Empty unless a pause will still stand at that time."""
-    lasts = group.settings.paused or any(not p.until or p.until >= until for p in pauses_over(view, group))
-    return pause.detail if lasts and (pause := pause_on(view, group)) else ""
+def _obstacle(view: View, group: GroupView, deadline: Deadline, outlook: _Outlook) -> str:
+    """Something that will not pass by itself in time, in a sentence. Empty if there is none."""
+    if outlook.waits_for and _needs_a_person(view, group, outlook.waits_for, deadline.limit):
+        return outlook.waits_for.detail
+    ends = (pause.until for pause in pauses_over(view, group))
+    lasts = group.settings.paused or any(not end or end >= outlook.last_chance for end in ends)
+    if lasts and (pause := pause_on(view, group)):
+        return pause.detail
+    if view.now < deadline.due and not open_spans(view, group, view.now, deadline.due):
+        return why_closed(view, group, deadline.due)
+    return ""
+
+
+def _needs_a_person(view: View, group: GroupView, decision: Decision, limit: Limit) -> bool:
+    if decision.reason is Reason.PAUSED:
+        return False
+    if decision.reason is Reason.FROZEN:
+        # A freeze with dates ends by itself. Nothing says that a calendar will open.
+        return not any(frozen.start <= view.now for frozen in frozen_spans(view, group))
+    is_about_its_turn = limit is Limit.PATCH and decision.reason in _NEED_A_PERSON
+    return is_about_its_turn or decision.action is Action.HOLD or group.waits_for_a_remedy

@@ -1,6 +1,6 @@
 """When a group's window and the policy's dated freezes let an update start."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from rollwright.planner.freezes import freezes_over
@@ -11,6 +11,10 @@ from rollwright.planner.view import View
 class Span(NamedTuple):
     start: datetime
     end: datetime
+
+    @property
+    def length(self) -> timedelta:
+        return self.end - self.start
 
 
 def frozen_spans(view: View, group: GroupView) -> list[Span]:
@@ -34,5 +38,4 @@ def why_closed(view: View, group: GroupView, until: datetime) -> str:
     for freeze in freezes_over(view, group):
         if freeze.start and freeze.start.begins < until:
             return f"It is frozen {freeze}."
-    window = view.wave_policy(group).window
-    return f"Its wave's window, {window}, does not open in time." if window else "Too little time is left."
+    return f"Its wave's window, {view.wave_policy(group).window}, does not open in time."

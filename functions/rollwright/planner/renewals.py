@@ -9,7 +9,6 @@ from rollwright.planner.open_times import Span, frozen_spans, open_spans
 from rollwright.planner.view import View
 
 _TO_FINISH = timedelta(hours=2)
-"""The least that is left between a renewal's start and the limit, unless that is a twentieth of the limit."""
 _TO_FIND_A_WINDOW = timedelta(days=8)
 _USEFUL = timedelta(minutes=30)
 """An open time that the limit cuts shorter than this is not relied on."""
@@ -18,9 +17,7 @@ _USEFUL = timedelta(minutes=30)
 class Renewal(NamedTuple):
     starts: datetime
     last_chance: datetime
-    """It waits for a coming image until then."""
-    closes: datetime | None
-    """The end of the last open time from which it can finish. None if there is no such time."""
+    """It waits for a coming image until then. If it has not begun by then, people are warned."""
 
 
 def due_renewal(view: View, group: GroupView) -> Renewal | None:
@@ -33,34 +30,39 @@ def due_renewal(view: View, group: GroupView) -> Renewal | None:
 
 
 def renewal_of(view: View, group: GroupView, launched: datetime, limit: timedelta) -> Renewal:
-    """In the last tenth of the limit, or else in the last open time before that."""
-    tenth, last_roll = limit / 10, group.record.last_roll
-    lead = max(min(tenth / 2, _TO_FINISH), min(2 * last_roll.took, limit / 2) if last_roll else timedelta())
-    wanted = Span(launched + limit - max(tenth, lead + tenth / 2), launched + limit - lead)
-    closed_from = min([wanted.start, *(frozen.start for frozen in frozen_spans(view, group))])
-    spans = open_spans(view, group, max(launched, closed_from - _TO_FIND_A_WINDOW), wanted.end)
-    if spans[1:] and spans[-1].end == wanted.end and spans[-1].end - spans[-1].start < _USEFUL:
-        spans.pop()
-    if spans and spans[-1].end <= wanted.start:
-        spans = _worth_an_early_start(view, group, spans[-1], wanted.end, limit - lead)
+    """In the last tenth of the limit, or else at the end of the last open time before that."""
+    tenth, to_finish = limit / 10, _time_to_finish(group, limit)
+    latest = launched + limit - to_finish
+    wanted = Span(min(launched + limit - tenth, latest - tenth / 2), latest)
+    spans = _times_to_start(view, group, launched, wanted)
     if not spans:
-        return Renewal(wanted.start, wanted.start, None)
+        return Renewal(wanted.start, latest - tenth / 4)
     # Of equally long open times, the first leaves the others for a further try.
-    chosen = max(spans, key=lambda span: span.end - max(span.start, min(wanted.start, span.end)))
+    chosen = max(spans, key=lambda span: span.end - max(span.start, wanted.start))
     start = max(chosen.start, min(wanted.start, chosen.end - tenth / 2))
     # Groups start at their own places in the first half, so a fleet launched together is renewed apart.
     starts = start + (chosen.end - start) / 2 * (crc32(group.key.encode()) / 2**32)
     last = spans[-1]
-    return Renewal(starts, max(starts, last.end - min((last.end - last.start) / 2, tenth / 4)), last.end)
+    return Renewal(starts, max(starts, last.end - min(last.length / 2, tenth / 4)))
 
 
-def _worth_an_early_start(
-    view: View, group: GroupView, span: Span, after: datetime, life: timedelta
-) -> list[Span]:
-    """The part of the span from which new instances last until the next open time.
+def _time_to_finish(group: GroupView, limit: timedelta) -> timedelta:
+    """Two hours, or twice as long as its last roll took. A short limit leaves less."""
+    took = group.record.last_roll.took if group.record.last_roll else timedelta()
+    return max(min(_TO_FINISH, limit / 20), min(2 * took, limit / 2))
 
-    Before a freeze that is longer than the limit there is none, and a renewal would only follow a renewal.
-    """
-    following = open_spans(view, group, after, span.end + life)
-    start = max(span.start, following[0].start + 2 * _USEFUL - life) if following else span.end
-    return [Span(start, span.end)] if start < span.end else []
+
+def _times_to_start(view: View, group: GroupView, launched: datetime, wanted: Span) -> list[Span]:
+    """The open times that reach into the wanted time, or else the last before it."""
+    closed_from = min([wanted.start, *(frozen.start for frozen in frozen_spans(view, group))])
+    spans = open_spans(view, group, max(launched, closed_from - _TO_FIND_A_WINDOW), wanted.end)
+    if spans[1:] and spans[-1].end == wanted.end and spans[-1].length < _USEFUL:
+        spans.pop()
+    if not spans or spans[-1].end > wanted.start:
+        return [span for span in spans if span.end > wanted.start]
+    # An early start is of use only if the new instances last until the next open time. Before a freeze
+    # that is longer than the limit they do not, and one renewal would follow another.
+    last, life = spans[-1], wanted.end - launched
+    following = open_spans(view, group, wanted.end, last.end + life)
+    start = max(last.start, following[0].start + 2 * _USEFUL - life) if following else last.end
+    return [Span(start, last.end)] if start < last.end else []
