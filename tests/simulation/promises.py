@@ -4,8 +4,9 @@ Rollwright cannot know what changed after it looked. So a fact about a group bin
 through all that the pass may have read, and a command only if it came before the pass stored its intent.
 """
 
+from rollwright.events import Hint
 from rollwright.model.operations import Kind
-from tests.simulation.calls import STALEST
+from tests.simulation.calls import NO_FAULTS, STALEST
 from tests.simulation.deadlines import DeadlineJudge
 from tests.simulation.freezes import judge_freezes
 from tests.simulation.ledger import Start, place
@@ -50,7 +51,8 @@ class Oracle(TurnJudge):
             self.demand(not calls.writes, "a dry run", f"that of {work.action} wrote")
         if invocation.outcome and invocation.outcome.view and not calls.struck.total():
             self._slot_judge.judge_pass(view := invocation.outcome.view)
-            if not (view.snapshot.skipped or view.snapshot.unreachable or getattr(work, "action", "")):
+            is_whole = not (view.snapshot.skipped or view.snapshot.unreachable)
+            if is_whole and isinstance(work, Hint) and calls.faults == NO_FAULTS:
                 self.deadline_judge.swept(calls, view)
 
     def retagging(self, calls, pool):

@@ -25,6 +25,9 @@ def propose_renewal(view: View, group: GroupView) -> Proposal | Decision | None:
         return unread if isinstance(unread, Decision) else None
     if not (renewal := due_renewal(view, group)) or not oldest.replaceable:
         return None
+    if group.avoids and group.avoids.reason == Reason.REFRESH_FAILED:
+        # A newer image has lifted the hold for its own roll, which waits. The same renewal would fail again.
+        return hold(Reason.REFRESH_FAILED, group.avoids.detail)
     if may_show_replaced_instances(view, group):
         return wait(
             Reason.SETTLING, "Its update ended just now. It waits a minute, to be sure of its instances."
