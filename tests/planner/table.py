@@ -5,7 +5,16 @@ from datetime import UTC, datetime, timedelta
 from msgspec.structs import replace
 
 from rollwright.model.control import Control, Quarantine, State, Track, Wave
-from rollwright.model.evidence import Prepared, ReadCalendar, ReadHealth, ReadPreflight, ReadTags, Snapshot
+from rollwright.model.evidence import (
+    Prepared,
+    ReadAges,
+    ReadCalendar,
+    ReadFailed,
+    ReadHealth,
+    ReadPreflight,
+    ReadTags,
+    Snapshot,
+)
 from rollwright.model.groups import Group, Instance, InstanceState
 from rollwright.model.health import GroupHealth, InstanceHealth, Result, Signal
 from rollwright.model.images import Catalogue, Image, Release
@@ -100,11 +109,19 @@ def moment(
     ran=None,
     records=None,
     announced=(),
+    unreachable=False,
+    catalogue_problem="",
     **control,
 ):
     """The planner's arguments. `ran` is what a group was last known to run, if not what it launches."""
     releases = tuple(Release((image(name),), image(name).created) for name in published.split())
-    snapshot = Snapshot("aws", NOW, groups, {"web": Catalogue(releases, "the images")}, frozenset(["east"]))
+    catalogue = (
+        Catalogue(problem=catalogue_problem) if catalogue_problem else Catalogue(releases, "the images")
+    )
+    snapshot = Snapshot("aws", NOW, groups, {"web": catalogue}, frozenset(["east"]))
+    if unreachable:
+        outage = {"east": ReadFailed("Access is denied", transient=False)}
+        snapshot = replace(snapshot, groups=(), listed=frozenset(), unreachable=outage)
     known = {}
     for each in groups:
         runs = images((ran or {}).get(each.key, each.launches[0].id))
@@ -130,6 +147,7 @@ class Planned:
         preflights=None,
         lacks_tags=True,
         calendar=None,
+        ages=None,
         **given,
     ):
         snapshot, state, policy = moment(*groups, **given)
@@ -146,6 +164,8 @@ class Planned:
                 return (preflights or {}).get(read.group, Prepared(NOTHING, steps=steps))
             if isinstance(read, ReadCalendar):
                 return calendar
+            if isinstance(read, ReadAges):
+                return ages[read.group]
             if isinstance(read, ReadTags):
                 return lacks_tags
             found = (statuses or {}).get(read.group, status())
