@@ -4,7 +4,8 @@ from functools import partial
 
 from tests.aws.test_aliases import DRIFT, edit
 from tests.aws.test_shapes import mixed
-from tests.fleets import MINUTE, WEB, in_wave, kinds, until
+from tests.deadlines.ageing import limited_to, skip
+from tests.fleets import HOUR, MINUTE, WEB, in_wave, kinds, until
 from tests.organisation import stacks
 
 
@@ -72,6 +73,13 @@ def tagged(user, how, image=False):
         user.publish("v02")
 
 
+def renewal(user):
+    user.group("a", "v01", 2, WEB, version="$Latest")
+    skip(user, 23 * HOUR + 10 * MINUTE)
+    yield
+    user.sandbox.set_policy(limited_to("1d"))
+
+
 def twins(user):
     spec = user.template("main", "v01", "$Latest")
     user.group("a", "", 1, LaunchTemplate=spec)
@@ -105,5 +113,6 @@ SCENARIOS = {
     "tags": partial(tagged, how="refresh"),
     "tags-and-image": partial(tagged, how="refresh", image=True),
     "retag": partial(tagged, how="retag"),
+    "renewal": renewal,
     "twins": twins,
 }

@@ -12,6 +12,8 @@ from itertools import product
 import pytest
 
 from rollwright.sandbox.gcp import instances
+from tests.deadlines.ageing import skip
+from tests.fleets import HOUR
 from tests.gcp.crashes import MISHAPS, Wire
 from tests.gcp.project import WEB, Project
 
@@ -21,6 +23,7 @@ ALL = bool(os.environ.get("ALL_CRASHES"))
 SAMPLE = (
     *("good_image-blind", "good_image-regional", "bad_image-balanced", "bad_image-family-stateful"),
     *("failed_soak-staged", "retag-proactive", "failed_refresh", "opt_out-bad-proactive", "pin"),
+    "renewal-proactive",
 )
 
 
@@ -103,6 +106,18 @@ def failed_refresh(gcp):
     gcp.sandbox.advance(360)
     yield
     gcp.patch("web", instanceTemplate=gcp.template("edit", "bad", labels=drift))
+
+
+@scenario({}, PROACTIVE, {"stateful": True}, {"staged": True}, {"bad": True}, {"bad": True} | PROACTIVE)
+def renewal(gcp, bad=False, **shape):
+    enrol(gcp, **shape)
+    skip(gcp, 23 * HOUR)
+    gcp.resize("web", 3)
+    gcp.sandbox.advance(360)
+    yield
+    if bad:
+        gcp.sandbox.break_image("web-1", until_seconds=600)
+    gcp.tune(max_instance_age="1d")
 
 
 @scenario({}, {"blind": True}, {"bad": True}, {"bad": True} | PROACTIVE)

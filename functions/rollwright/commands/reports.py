@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -96,7 +96,11 @@ def group_report(view: View, member: GroupView) -> Report:
         "behind": _is_behind(view, member),
         "oldest_instance_seconds": _oldest_instance_seconds(view, member),
         "deadlines": [
-            {"limit": str(each.limit), "due": each.due.isoformat(), "missed": each.due <= view.now}
+            {
+                "limit": str(each.limit),
+                "due": each.due.astimezone(UTC).isoformat(),
+                "missed": each.due <= view.now,
+            }
             for each in deadlines
         ],
         "percent": member.percent,

@@ -1,16 +1,18 @@
 """When each track's images were published, and the notice for a build that has gone quiet."""
 
+from collections.abc import Iterator
 from datetime import date, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 
+from rollwright.planner.patching import missing_patch
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 from rollwright.policy.moments import in_utc
 from rollwright.policy.values import spoken
 
 _DAYS_KEPT = 12
-"""Of those on which an image was published. A channel with `patch_within` also keeps all that it covers."""
+"""Of those on which an image was published."""
 _DAYS_FOR_A_HABIT = 4
 _LONG_WEEKEND = timedelta(days=4, hours=12)
 
@@ -25,19 +27,30 @@ def note_publications(view: View, first: WaveView) -> None:
     track, newest = view.control.tracks[first.track], first.newest.rank
     known = {release: time for release, time in track.published.items() if time < newest}
     known |= {release.id: release.rank for release in first.by_rank}
+    lacked = set(_lacked(view, first)) if view.policy.channel(first.channel).patch_within else set()
+    kept = lacked | {release for release, _ in _first_of_each_day(known)}
+    track.published = {release: time for release, time in known.items() if release in kept}
+
+
+def _first_of_each_day(published: dict[str, datetime]) -> list[tuple[str, datetime]]:
     by_day: dict[date, tuple[str, datetime]] = {}
-    for release, time in sorted(known.items(), key=lambda pair: pair[::-1]):
+    for release, time in sorted(published.items(), key=lambda pair: pair[::-1]):
         by_day.setdefault(time.date(), (release, time))
-    days, within = list(by_day.values()), view.policy.channel(first.channel).patch_within
-    covered = 1 + sum(newest - time <= within for _, time in days) if within else 0
-    track.published = dict(days[-max(_DAYS_KEPT, covered) :])
+    return list(by_day.values())[-_DAYS_KEPT:]
+
+
+def _lacked(view: View, wave: WaveView | None) -> Iterator[str]:
+    """The releases from which the groups' `patch_within` runs."""
+    while wave:
+        yield from (missing.release for group in wave.groups if (missing := missing_patch(view, group)))
+        wave = wave.later
 
 
 def tell_if_quiet(view: View, first: WaveView) -> None:
     track, newest = view.control.tracks[first.track], first.newest
     if first.catalogue.problem or not newest or view.starts_nothing or track.quiet_after == newest.id:
         return
-    times = sorted(track.published.values())[-_DAYS_KEPT:]
+    times = [time for _, time in _first_of_each_day(track.published)]
     if len(times) < _DAYS_FOR_A_HABIT:
         return
     gaps = sorted((later - earlier).total_seconds() for earlier, later in pairwise(times))
@@ -47,7 +60,8 @@ def tell_if_quiet(view: View, first: WaveView) -> None:
         return
     track.quiet_after = newest.id
     has_others = any(wave.channel == first.channel and wave.track != first.track for wave in view.waves)
-    title = f"{first.channel} has had no new {f'{first.architecture} ' * has_others}image for {spoken(quiet)}"
+    image = f"{first.architecture} image" if has_others else "image"
+    title = f"{first.channel} has had no new {image} for {quiet.days} days"
     body = (
         f"It usually gets one every {spoken(usual)}, so its build may have broken. The newest is "
         f"{newest.label}, from {in_utc(newest.rank)}. Rollwright looks among {first.catalogue.source}."

@@ -17,6 +17,7 @@ from rollwright.gcp.rollout.templates.resource_tags import read_tags
 from rollwright.gcp.rollout.terraform import publish
 from rollwright.gcp.rollout.updates.pacing import giving_back
 from rollwright.gcp.rollout.updates.policy import due_back, policy_patch
+from rollwright.gcp.rollout.updates.renewal import unmark
 from rollwright.model.images import Image
 from rollwright.state.store import Store
 
@@ -49,7 +50,9 @@ def _clean_up(
 ) -> None:
     native = group.native
     manager, template = native.manager, native.template.path
+    was_renamed = bool(restore.version and restore.version.via == restore.version.home)
     patch = _own_version_back(inventory, manager, restore)
+    may_have_marks = was_renamed and not restore.version and bool(patch or not manager.reached)
     policy = manager.policy
     if restore.update_policy:
         policy, whole = due_back(manager, restore, moving=bool(patch or restore.version))
@@ -71,6 +74,8 @@ def _clean_up(
         inventory.in_use.add(template)
     if patch:
         patch_group(inventory.google, manager, patch)
+    if may_have_marks:
+        unmark(inventory, manager, native.read_vms(inventory), template)
 
     note_pin(restore, template)
     restore.rolling = publish(store, group, inventory.template(template), restore)

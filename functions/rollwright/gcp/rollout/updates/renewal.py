@@ -11,7 +11,8 @@ from rollwright.gcp.rollout.migs import Manager, read_manager
 from rollwright.gcp.rollout.updates.tokens import UpdateToken
 from rollwright.gcp.rollout.vms import Vm
 from rollwright.model.operations import Operation
-from rollwright.normalize.digest import digest
+
+MARK = "rollwright-old"
 
 
 def marks_old_vms(operation: Operation, update: UpdateToken) -> bool:
@@ -19,8 +20,8 @@ def marks_old_vms(operation: Operation, update: UpdateToken) -> bool:
     return operation.launched_before is not None and update.target == update.before
 
 
-def is_marking(manager: Manager, operation: Operation) -> bool:
-    return [name for _, name in manager.versions] == [_mark(operation)]
+def is_marking(manager: Manager) -> bool:
+    return [name for _, name in manager.versions] == [MARK]
 
 
 def unmarked(vms: list[Vm], operation: Operation, update: UpdateToken) -> list[Vm]:
@@ -41,12 +42,17 @@ def mark_old_vms(
     google = inventory.google
     if not (old := unmarked(vms, operation, update)):
         return manager
-    if not is_marking(manager, operation):
+    if not is_marking(manager):
         halt = {"updatePolicy": {"type": "OPPORTUNISTIC"}}
-        patch_group(google, manager, halt | as_version(update.target, _mark(operation)))
+        patch_group(google, manager, halt | as_version(update.target, MARK))
     apply_version(google, manager, [vm.path for vm in old], "REFRESH")
     return read_manager(google, manager.path)
 
 
-def _mark(operation: Operation) -> str:
-    return f"rollwright-old-{digest(operation.id)[:8]}"
+def unmark(inventory: Inventory, manager: Manager, vms: list[Vm], template: str) -> None:
+    """After a renewal that did not finish. Otherwise the group's own proactive policy would replace them."""
+    marked = [
+        vm.path for vm in vms if vm.template and (vm.template.path, vm.version_name) == (template, MARK)
+    ]
+    if marked:
+        apply_version(inventory.google, manager, marked, "REFRESH")

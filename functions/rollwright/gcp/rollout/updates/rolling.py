@@ -18,7 +18,7 @@ from rollwright.gcp.rollout.restore import BorrowedMinReady, restore_of
 from rollwright.gcp.rollout.templates.clones import make_clone
 from rollwright.gcp.rollout.updates.pacing import changing_to, giving_back
 from rollwright.gcp.rollout.updates.policy import batch_size, policy_patch
-from rollwright.gcp.rollout.updates.renewal import mark_old_vms, marks_old_vms
+from rollwright.gcp.rollout.updates.renewal import MARK, mark_old_vms, marks_old_vms
 from rollwright.gcp.rollout.updates.steps import next_step, versions_for
 from rollwright.gcp.rollout.updates.tokens import Stepping, UpdateToken, token_of
 from rollwright.gcp.rollout.vms import batch_time
@@ -100,8 +100,9 @@ def stop(inventory: Inventory, group: GcpGroup, operation: Operation) -> None:
     halt = {"updatePolicy": {"type": "OPPORTUNISTIC"}}
     if update.version and update.version.until:
         # On the template of its old VMs, a halted group deletes the surge VMs that failed.
+        name = MARK if update.version.via == update.target else update.version_name
         try:
-            patch_group(inventory.google, manager, halt | as_version(update.version.via, update.version_name))
+            patch_group(inventory.google, manager, halt | as_version(update.version.via, name))
             return
         except CloudError as error:
             if error.transient:

@@ -62,7 +62,7 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
             group.tags_pending and manager.effective,
         )
         restore = restore_of(group.restore)
-        if is_marking(manager, operation):
+        if is_marking(manager):
             restore.update_policy = update.update_policy
             state = UpdateState.ENDED if read.stopping else UpdateState.READY_FOR_NEXT
             return UpdateStatus(state, replace(group, restore=pack(restore)), pack(update))
@@ -219,7 +219,7 @@ def _retreat(
     serving = (vm for vm in native.read_vms(inventory) if vm.state is InstanceState.HEALTHY)
     origin = origin_of(inventory, native, (vm for vm in serving if vm.template != native.template))
     via = origin.template if origin and native.manager.surplus else home
-    if via == update.target:
+    if via == update.target and not (marks_old_vms(operation, update) and native.manager.surplus):
         return None
     return BorrowedVersion(via, home, update.version_name, inventory.google.now() + _TO_SHED)
 

@@ -39,6 +39,12 @@ def _state(instance: Instance) -> Json:
     return {"Code": _STATE_CODES[instance.state], "Name": instance.state}
 
 
+def _volumes(instance: Instance, root: str | None) -> list[Json]:
+    """Only the root volume is simulated. A stop leaves it attached."""
+    volume = {"VolumeId": f"vol{instance.id[1:]}", "Status": "attached", "AttachTime": instance.launched}
+    return [{"DeviceName": root, "Ebs": volume}] if root and instance.state != "terminated" else []
+
+
 def _described(instance: Instance) -> Json:
     data, traits = instance.launch.data, instance.image.traits if instance.image else {}
     return {
@@ -47,7 +53,7 @@ def _described(instance: Instance) -> Json:
         "InstanceType": instance.launch.instance_type,
         "State": _state(instance),
         "StateReason": instance.state_reason and dict.fromkeys(("Code", "Message"), instance.state_reason),
-        "LaunchTime": instance.launched,
+        "LaunchTime": instance.restarted or instance.launched,
         "Placement": {"AvailabilityZone": instance.zone},
         "SubnetId": instance.subnet,
         "CapacityReservationId": instance.reservation,
@@ -58,6 +64,7 @@ def _described(instance: Instance) -> Json:
         "BootMode": traits.get("BootMode"),
         "RootDeviceName": traits.get("RootDeviceName"),
         "RootDeviceType": "ebs",
+        "BlockDeviceMappings": _volumes(instance, traits.get("RootDeviceName")),
         "Tags": tag_list(instance.region.tags.get(instance.id, {})) or None,
     }
 
@@ -178,6 +185,8 @@ def _move(call: Call, state: str) -> list[Json]:
         elif state == "stopped":
             instance.stop(BY_THE_API)
         else:
+            if instance.state == "stopped":
+                instance.restarted = call.region.clock.now
             instance.state, instance.state_reason, instance.machine.ended = state, None, None
         changes.append({"InstanceId": instance.id, "PreviousState": before, "CurrentState": _state(instance)})
     for group in filter(None, groups):

@@ -66,6 +66,8 @@ class Instance:
     machine: Machine
     in_service_at: datetime
     """Its grace period and its warm-up run from here."""
+    restarted: datetime | None = None
+    """When it was last started after a stop."""
     state: str = "running"
     state_reason: str | None = None
     """EC2's code for why it no longer runs."""
