@@ -219,6 +219,12 @@ Resources:
             "title": "Oldest image, in days", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["Rollwright", "OldestImageDays", "service", "rollwright"]]}},
           {"type": "metric", "width": 12, "properties": {
+            "title": "Groups past their deadline", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["Rollwright", "GroupsPastDeadline", "service", "rollwright"]]}},
+          {"type": "metric", "width": 12, "properties": {
+            "title": "Oldest instance, in days", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
+              ["Rollwright", "OldestInstanceDays", "service", "rollwright"]]}},
+          {"type": "metric", "width": 12, "properties": {
             "title": "Rollouts", "region": "${AWS::Region}", "stat": "Maximum", "metrics": [
               ["Rollwright", "Rollouts", "service", "rollwright"],
               ["Rollwright", "QuarantinedImages", "service", "rollwright"]]}},

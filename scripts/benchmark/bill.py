@@ -12,8 +12,8 @@ _LAMBDA_SECOND = 0.0000133334
 _DYNAMODB_READ = 0.125e-6
 _CLOUD_RUN_SECOND = 0.000024 + 0.0000025 / 2
 _STORAGE_LIST, _STORAGE_GET = 5e-6, 0.4e-6
-# AWS: eleven metrics, the dashboard, two alarms, a key and the queue's polling. Google: a job and alerts.
-_STANDING = {"aws": 11 * 0.30 + 3 + 2 * 0.10 + 1 + 0.26, "gcp": 0.10 + 3 * 0.10}
+# AWS: twelve metrics, the dashboard, two alarms, a key and the queue's polling. Google: a job and alerts.
+_STANDING = {"aws": 12 * 0.30 + 3 + 2 * 0.10 + 1 + 0.26, "gcp": 0.10 + 3 * 0.10}
 _SWEEPS_A_MONTH = {"aws": 30 * 24 * 12, "gcp": 30 * 24 * 30}
 # The sandbox has no latency, so each call is taken to last this long.
 _SECONDS_A_CALL = 0.3

@@ -82,6 +82,19 @@ def test_a_group_that_only_the_policy_enrols_is_outside_the_roles_tag_condition(
     assert is_sound(user)
 
 
+def test_a_group_that_only_has_an_age_limit_is_not_told_to_take_a_tag_that_does_more(user, doctor):
+    user.sandbox.set_policy("groups: [{match: a, max_instance_age: 30d}]")
+    user.group("a", "v01", 1, signal=True)
+
+    finding = doctor(user).only
+
+    assert "autoscaling:StartInstanceRefresh" in finding["cause"]
+    assert (finding["fix"], finding["command"]) == (
+        "Add a to the NamedGroups parameter of Rollwright's stack.",
+        "",
+    )
+
+
 def test_an_instance_role_must_exist_and_be_passable(user, doctor, is_sound):
     template = user.template("a", "v01", IamInstanceProfile={"Name": "web"})
     user.group("a", "v01", 1, WEB, signal=True, LaunchTemplate=template)

@@ -111,12 +111,12 @@ def failed_refresh(gcp):
 @scenario({}, PROACTIVE, {"stateful": True}, {"staged": True}, {"bad": True}, {"bad": True} | PROACTIVE)
 def renewal(gcp, bad=False, **shape):
     enrol(gcp, **shape)
-    skip(gcp, 23 * HOUR)
+    skip(gcp, 18 * HOUR)
     gcp.resize("web", 3)
-    gcp.sandbox.advance(360)
+    skip(gcp, 5 * HOUR)
     yield
     if bad:
-        gcp.sandbox.break_image("web-1", until_seconds=600)
+        gcp.sandbox.break_image("web-1", until_seconds=4 * HOUR)
     gcp.tune(max_instance_age="1d")
 
 

@@ -83,6 +83,17 @@ def test_a_failed_rollback_does_not_share_a_policy_with_the_failure_before_it(gc
     ]
 
 
+def test_the_dashboard_shows_figures_that_a_sweep_logs(gcp):
+    gcp.tune(max_instance_age="30d")
+    gcp.enrol()
+    gcp.sandbox.advance(240)
+
+    shown = re.findall(r"^ +(\w+) += \{ name = ", SOURCE, re.M)
+    logged = [entry["sweep"] for entry in gcp.log() if "sweep" in entry][-1]
+
+    assert {"GroupsPastDeadline", "OldestInstanceDays"} <= set(shown) <= logged.keys()
+
+
 def test_the_other_words_that_the_policy_looks_for_are_the_planners():
     planner = "".join(path.read_text() for path in (ROOT / "functions/rollwright/planner").glob("*.py"))
     _, _, *phrases = re.findall('"(.*?)"', FILTERS["a group cannot go back"])

@@ -124,7 +124,7 @@ def test_alarms_may_use_the_topics_key(sandbox):
 
 
 def test_dashboard_and_sweep_alarm_name_the_metrics_that_the_functions_emit(aws_user, sandbox):
-    fleet(aws_user, web=1)
+    fleet(aws_user, "groups: [{match: web, max_instance_age: 30d}]", web=1)
     sandbox.advance(HOUR // 3)
 
     lines = [json.loads(line) for log in sandbox.function_logs.values() for line in log if '"_aws"' in line]

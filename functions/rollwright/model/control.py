@@ -108,7 +108,7 @@ class Track(Struct, omit_defaults=True):
     told_of_loss: bool = False
     """People know that images go before the last wave has them."""
     published: dict[str, datetime] = {}
-    """By release: when it was published. Kept for the first of each recent day, and those that groups lack."""
+    """By release: when it was published. Only the first of each recent day, and those that groups lack."""
     quiet_after: str = ""
     """People know that no image has followed this release for unusually long."""
 

@@ -173,6 +173,10 @@ def _group_needs(reader: ScopeReader, member: GroupView, sample: GroupView) -> I
 def _admission(member: GroupView) -> tuple[str, tuple[str, ...]]:
     """The role may change only groups that carry an opt-in tag, or that its stack names."""
     settings, name = member.settings, member.listed.name
+    naming = f"Add {name} to the NamedGroups parameter of Rollwright's stack"
+    if not (settings.channel or settings.on_drift or settings.on_tags):
+        # Only its `max_instance_age` enrols it, and any of the tags would ask for more than that.
+        return f"{naming}.", ()
     key, value = (
         ("rollwright-channel", settings.channel)
         if settings.channel
@@ -182,7 +186,7 @@ def _admission(member: GroupView) -> tuple[str, tuple[str, ...]]:
         return _RESTORE, ()
     tag = f"ResourceId={name},ResourceType=auto-scaling-group,Key={key},Value={value},PropagateAtLaunch=false"
     command = ("aws", "autoscaling", "create-or-update-tags", "--tags", tag, "--region", member.listed.region)
-    return f"Add {name} to the NamedGroups parameter of Rollwright's stack, or tag it:", command
+    return f"{naming}, or tag it:", command
 
 
 def _tag_context(resource: Json, *prefixes: str) -> dict[str, str]:
