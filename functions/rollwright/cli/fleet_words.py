@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from rollwright.cli.layout import Page
+from rollwright.cli.layout import Page, Styled
 from rollwright.commands.reports import Report
 from rollwright.notices.suggestions import joined
 
@@ -32,6 +32,14 @@ def names(groups: list[Report]) -> dict[str, str]:
 
 def wave_label(number: int, name: str | None) -> str:
     return f"{number} ({name})" if name else str(number)
+
+
+def finding(group: Report, label: str = "") -> Styled:
+    """The worst that a scan has found in its image, after the label. Empty if there is none."""
+    if not (found := group.get("finding")):
+        return Styled("")
+    colour = {"critical": "red", "high": "yellow"}.get(found["severity"])
+    return Styled(f"{label}{found['severity']}{', fixable' * found['fix_available']}", colour)
 
 
 def some(found: list[str], shown: int = 3) -> str:

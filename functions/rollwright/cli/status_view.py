@@ -87,7 +87,7 @@ def _expedited(image: Report) -> str:
 def _rows(section: _Section, names: dict[str, str]) -> Iterator[list[Cell]]:
     for wave, groups in section.waves:
         if wave:
-            yield [f"  {_wave_title(wave)}", *_wave_meter(wave), _wave_image(wave), _stage(wave)]
+            yield [f"  {_wave_title(wave)}", *_wave_meter(wave), _wave_image(wave), _stage(wave), ""]
         yield from (_group_row(group, f"    {names[group['key']]}") for group in groups)
 
 
@@ -107,11 +107,12 @@ def _by_image(waves: list[list[Report]], names: dict[str, str], page: Page, inde
     )
     listed = []
     for groups in waves:
-        running: dict[str, list[str]] = defaultdict(list)
+        running: dict[tuple[Cell, Cell], list[str]] = defaultdict(list)
         for group in groups:
-            running[f"running {group['image']}" if group["image"] else "no image"] += next(rows)
+            image = f"running {group['image']}" if group["image"] else "no image"
+            running[image, words.finding(group, "finding ")] += next(rows)
         listed.append(
-            [line for text, lines in running.items() for line in (*page.prose(text, indent), *lines)]
+            [line for title, lines in running.items() for line in (*page.fields(title, indent), *lines)]
         )
     return listed
 
@@ -147,7 +148,7 @@ def _stage(wave: Report) -> Styled:
 
 def _group_row(group: Report, name: str) -> list[Cell]:
     meter = "" if group["percent"] is None else bar(group["percent"])
-    return [name, meter, _percent(group), group["image"], _state(group)]
+    return [name, meter, _percent(group), group["image"], _state(group), words.finding(group, "finding ")]
 
 
 def _percent(group: Report) -> str:

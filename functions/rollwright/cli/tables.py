@@ -9,6 +9,7 @@ from rollwright.commands.reports import OBSERVING, Report
 from rollwright.policy.values import spoken
 
 _COUNTED = {"none": "with nothing to do", "wait": "waiting", "hold": "held"}
+_AFTER_AGE = 6
 _NOBODY = (
     "No group is enrolled. Tag one with rollwright-channel=NAME, or list it under `groups` in the policy. "
     "To list your groups and draft a policy, run: rollwright discover"
@@ -80,26 +81,30 @@ def after_a_gap(lines: list[str]) -> list[str]:
 def _plan_table(groups: list[Report], page: Page) -> list[str] | None:
     titles = header("GROUP", "CLOUD", "CHANNEL", "WAVE", "RUNNING", "AGE", "TARGET", "NEXT", "WHY")
     names = words.names(groups)
-    rows = (
+    rows = [
         [names[g["key"]], g["cloud"], g["channel"], _wave(g), g["image"], age(g), g["target"], *_next(g)]
         for g in groups
-    )
+    ]
+    if any(group.get("finding") for group in groups):
+        titles[_AFTER_AGE:_AFTER_AGE] = header("FINDING")
+        for row, group in zip(rows, groups, strict=True):
+            row.insert(_AFTER_AGE, words.finding(group))
     return page.table([titles, *rows])
 
 
 def _plan_by_wave(groups: list[Report], page: Page) -> list[str]:
     """For a narrow page: the columns that groups have in common become headings."""
     names = words.names(groups)
-    waves: dict[str, dict[tuple[str, str, str], list[str]]] = defaultdict(lambda: defaultdict(list))
+    waves: dict[str, dict[tuple[str, str, Styled, str], list[str]]] = defaultdict(lambda: defaultdict(list))
     rows = page.listing(([names[g["key"]], *_next(g)] for g in groups), 4)
     for group, row in zip(groups, rows, strict=True):
         title = f"{group['channel'] or 'no channel'} on {group['cloud']}, wave {_wave(group)}"
-        waves[title][group["image"], age(group), group["target"]] += row
+        waves[title][group["image"], age(group), words.finding(group, "finding "), group["target"]] += row
     lines = []
     for title, alike in waves.items():
         lines += after_a_gap(page.prose(Styled(title, bold=True)))
-        for (image, its_age, target), members in alike.items():
-            running = [f"running {image}", f"age {its_age}"] if image else ["no image"]
+        for (image, its_age, finding, target), members in alike.items():
+            running: list[Cell] = [f"running {image}", f"age {its_age}", finding] if image else ["no image"]
             aim = f"target  {target}" * (target not in ("", image))
             lines += [*page.fields(running, 2, hang=4), *page.fields([aim], 2, hang=4), *members]
     return lines[1:]

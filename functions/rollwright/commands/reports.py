@@ -17,6 +17,7 @@ from rollwright.notices.suggestions import joined
 from rollwright.planner.checks import missing_checks
 from rollwright.planner.deadline_notices import describe
 from rollwright.planner.deadlines import deadlines_of, is_past_a_deadline, risk_of
+from rollwright.planner.findings import worst_finding
 from rollwright.planner.freezes import freezes_over
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.passed_over import passed_over
@@ -91,6 +92,7 @@ def group_report(view: View, member: GroupView) -> Report:
         ],
         "gone": list(group.gone),
         **running_report(group, view.now),
+        "finding": _finding_report(view, group),
         "target": labels(wanted),
         "target_ids": sorted(image.id for image in wanted.values()),
         "behind": _is_behind(view, member),
@@ -102,6 +104,13 @@ def group_report(view: View, member: GroupView) -> Report:
         "percent": member.percent,
         "step": _step_report(member),
     }
+
+
+def _finding_report(view: View, group: Group) -> Report | None:
+    scan = worst_finding(view.scans, group)
+    if not scan or not scan.time:
+        return None
+    return {"severity": scan.worst, "fix_available": scan.has_a_fix, "scanned": scan.time.isoformat()}
 
 
 def followed(view: View) -> list[Report]:

@@ -9,7 +9,8 @@ from rollwright.errors import CloudError
 from rollwright.model.ages import LaunchTimes
 from rollwright.model.groups import Group
 from rollwright.model.health import GroupHealth
-from rollwright.model.images import Catalogue
+from rollwright.model.image_facts import Scan
+from rollwright.model.images import Catalogue, Image
 from rollwright.model.operations import Operation, TagChange
 from rollwright.model.reasons import Blocker
 from rollwright.model.steps import NO_STEPS, Steps
@@ -197,3 +198,5 @@ class Snapshot(Struct, frozen=True):
     """The answers to the planner's reads, by each read's key."""
     sweep: int = 0
     """If the pass is a scheduled sweep: how many seconds apart those come."""
+    scans: dict[Image, Scan] | None = None
+    """Of the channels' and the groups' images that have been scanned. None on a cloud that reports none."""

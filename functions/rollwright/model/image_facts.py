@@ -1,4 +1,4 @@
-"""What a cloud says of an image, for people who are asked to approve it. It is never stored."""
+"""What a cloud says of an image beyond its identity. It is never stored."""
 
 from datetime import datetime
 
@@ -12,6 +12,11 @@ class Scan(Struct, frozen=True):
     """The severity of its worst finding. Empty if it has none."""
     fixable: tuple[str, ...] = ()
     """The severities that have a finding with a fix, worst first."""
+
+    @property
+    def has_a_fix(self) -> bool:
+        """For a finding of its worst severity."""
+        return self.worst in self.fixable
 
 
 class ImageFacts(Struct, frozen=True):

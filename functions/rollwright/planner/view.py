@@ -11,11 +11,13 @@ from msgspec import structs
 from rollwright.model.control import Control, State, Track
 from rollwright.model.events import Event
 from rollwright.model.evidence import NoTime, Read, ReadFailed, Snapshot
+from rollwright.model.image_facts import Scan
 from rollwright.model.images import Catalogue, Image, PassedOver, Release
 from rollwright.model.phases import AT_REST
 from rollwright.model.reasons import Decision, Reason, hold, wait
 from rollwright.model.records import Records
 from rollwright.notices.notice import Notice
+from rollwright.planner.findings import by_release
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import LAG
 from rollwright.planner.wave_view import WaveView
@@ -142,6 +144,11 @@ class View(Wording):
         )
         name = entry.name if (entry := self.control.quarantine.get(release)) else ""
         return next((image for image in known if image.release == release), Image(release, "", name))
+
+    @cached_property
+    def scans(self) -> dict[str, Scan]:
+        """By release, for those that have been scanned."""
+        return by_release(self.snapshot.scans or {})
 
     # Gates.
 

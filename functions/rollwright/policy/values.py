@@ -29,6 +29,16 @@ class Choice(StrEnum):
         return next((member for member in cls if member == str(value).strip().lower()), None)
 
 
+class Severity(Choice):
+    """Of a vulnerability that a scan has found, mildest first."""
+
+    INFORMATIONAL = "informational"
+    LOW = "low"
+    MEDIUM = "medium"
+    HIGH = "high"
+    CRITICAL = "critical"
+
+
 class WaveNumber(int):
     """A wave, as in 1 or 01. Lower numbers go first."""
 

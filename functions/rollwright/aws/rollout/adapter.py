@@ -16,7 +16,7 @@ from rollwright.aws.rollout.groups import AwsGroup, as_aws, cached_summaries, re
 from rollwright.aws.rollout.health import health
 from rollwright.aws.rollout.images.amis import Amis
 from rollwright.aws.rollout.images.catalogue import catalogue
-from rollwright.aws.rollout.images.facts import image_facts
+from rollwright.aws.rollout.images.facts import image_facts, scans
 from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.stacks.parameter import keep_entry_current, stack_state
 from rollwright.aws.rollout.templates import cleanup
@@ -93,6 +93,7 @@ class AwsAdapter:
             unreachable=unreachable,
             skipped=frozenset(scope.name for scope in every if scope not in wanted),
             shared={_LINEAGE: pack(amis.lineage)} if amis.lineage else {},
+            scans=scans(amis, catalogues.values(), groups),
         )
         return AwsPass(every, snapshot, readers, {group.key: group for group in groups})
 
