@@ -100,11 +100,13 @@ def moment(
     ran=None,
     records=None,
     announced=(),
+    scans=None,
     **control,
 ):
     """The planner's arguments. `ran` is what a group was last known to run, if not what it launches."""
     releases = tuple(Release((image(name),), image(name).created) for name in published.split())
     snapshot = Snapshot("aws", NOW, groups, {"web": Catalogue(releases, "the images")}, frozenset(["east"]))
+    snapshot = replace(snapshot, scans=scans)
     known = {}
     for each in groups:
         runs = images((ran or {}).get(each.key, each.launches[0].id))

@@ -13,7 +13,7 @@ from rollwright.sandbox.demo.gcp_user import GcpUser
 from rollwright.sandbox.gcp import catalog
 from rollwright.snapshot import reading
 from tests.cli.running import document, run
-from tests.fleets import MINUTE, WEB, fleet, in_wave, quarantined, reasons, settle, until
+from tests.fleets import HOUR, MINUTE, WEB, fleet, in_wave, quarantined, reasons, settle, until
 from tests.organisation import stacks
 from tests.organisation.accounts import PRODUCTION, WEST, Organisation
 from tests.rehearsal import shapes
@@ -118,3 +118,26 @@ def test_sandbox_serves_a_snapshot_under_its_own_account_region_and_project(sand
 
     assert (len(before), copied) == (3, before)
     assert [group["action"] for group in started["groups"]].count("roll") == 2
+
+
+def test_scans_are_kept(aws_user):
+    aws_user.sandbox.set_policy("channels: {web: {max_severity: high}}")
+    aws_user.group("a", aws_user.publish("v01"), 1, WEB)
+    aws_user.sandbox.scan_image("v01", {"high": True})
+    aws_user.sandbox.scan_image(aws_user.publish("v02"), {"critical": False})
+
+    assert same_plan_on_a_copy(aws_user.sandbox) == {"a": "up-to-date"}
+    (copied,) = plan().values()
+    assert (copied["finding"]["severity"], copied["finding"]["fix_available"]) == ("high", True)
+    assert "v02 has a critical finding" in copied["detail"]
+
+
+def test_the_ages_of_instances_are_kept(user):
+    user.sandbox.set_policy("groups: [{match: a, max_instance_age: 30d}]")
+    user.group("a", user.publish("v01"), 0, WEB)
+    user.sandbox.advance(48 * HOUR)
+    user.resize("a", 1)
+    user.sandbox.advance(24 * HOUR)
+
+    assert same_plan_on_a_copy(user.sandbox) == {"a": "up-to-date"}
+    assert [g["oldest_instance_seconds"] for g in plan().values()] == [pytest.approx(24 * HOUR, abs=MINUTE)]

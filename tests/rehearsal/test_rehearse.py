@@ -185,3 +185,13 @@ def test_a_wave_does_not_promote_without_the_groups_that_were_set_aside(sandbox)
     report = document("rehearse", "web")
 
     assert report["seconds"] >= by_name(report)["z-last"]["finished"]
+
+
+def test_the_stand_in_has_a_scan_so_that_max_severity_lets_it_roll(aws_user):
+    aws_user.sandbox.set_policy("channels: {web: {max_severity: low, waves: {1: {soak: 0, steps: []}}}}")
+    aws_user.group("a", aws_user.publish("v01"), 1, WEB)
+
+    report = document("rehearse", "web")
+
+    assert report["outcome"] == "finished"
+    assert "On AWS, the image is scanned at once and has no finding." in report["assumptions"]

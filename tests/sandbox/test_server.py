@@ -44,6 +44,9 @@ def test_calls_are_listed_and_an_image_is_broken_by_name(sandbox, aws):
         ("advance", '{"seconds": 1e30}', "<="),
         ("advance", '{"seconds": 1, "minutes": 1}', "minutes"),
         ("break-image", '{"image": "nothing"}', "'nothing'"),
+        ("scan-image", '{"image": "nothing"}', "'nothing'"),
+        ("scan-image", '{"image": "nothing", "findings": {"hihg": true}}', "'high'"),
+        ("scan-image", '{"image": "nothing", "findings": ["high"]}', "Send JSON"),
     ],
 )
 def test_bad_control_request_names_the_cause_and_changes_nothing(sandbox, path, body, cause):

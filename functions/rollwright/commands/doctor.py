@@ -19,6 +19,7 @@ from rollwright.model.reasons import Action, Blocker, Decision, Reason
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.relation import VersionRelation, relation
+from rollwright.planner.severity import objection_for
 from rollwright.planner.view import View
 from rollwright.policy.enrolment import Settings
 from rollwright.policy.model import OnTags
@@ -127,6 +128,7 @@ class Examination:
                 release
                 for release in choices
                 if release.architecture == wave.architecture and release.id not in view.control.quarantine
+                if not ((objection := objection_for(view, member, wave, release)) and objection.finding)
             )
             newest = max(sound, key=lambda release: release.rank, default=None)
             if newest and relation(view, member, newest) is not VersionRelation.AHEAD:

@@ -11,6 +11,9 @@ from rollwright.model.images import Image
 from rollwright.model.reasons import Reason
 from rollwright.planner.freezes import freezes_over
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.patience import BEFORE_A_NOTICE
+from rollwright.planner.severity import TO_GET_A_SCAN, groups_kept_from, limit_of, objection_to
+from rollwright.planner.wave_view import WaveView
 from rollwright.planner.way_back import way_back
 from rollwright.policy.aws import Refresh
 from rollwright.policy.gcp import Mig
@@ -42,6 +45,29 @@ def check_channels(exam: Examination) -> None:
             cause = f"There is no {wave.architecture} image among {catalogue.source}."
             fix = "Publish one, or correct the channel's name on the groups or its source in the policy."
             exam.find(Reason.NO_IMAGE, wave.channel, cause, fix)
+        elif not wave.earlier and exam.view.policy.channel(wave.channel).max_severity:
+            _check_scans(exam, wave)
+
+
+def _check_scans(exam: Examination, first: WaveView) -> None:
+    """Even if every group is up to date: what has kept one image from a scan will keep the next."""
+    view, channel = exam.view, first.channel
+    if not limit_of(view, channel):
+        note = (
+            f"{view.snapshot.cloud} reports no scans, so the max_severity of {channel} has no effect there."
+        )
+        exam.notes += [note] * (note not in exam.notes)
+        return
+    newest = first.by_rank[-1]
+    objection = objection_to(view, first, newest.id)
+    if objection and objection.finding and groups_kept_from(view, first.onwards(), newest):
+        fix = "Publish a mended image, or pin this one to roll it out as it is."
+        exam.find(Reason.TOO_SEVERE, channel, f"{newest.label} {objection}.", fix)
+    had_time = (
+        r for r in reversed(first.by_rank) if r.id in view.scans or view.now - r.rank >= BEFORE_A_NOTICE
+    )
+    if (last := next(had_time, None)) and (found := objection_to(view, first, last.id)) and not found.finding:
+        exam.find(Reason.NEEDS_SCAN, channel, f"{last.label} {found}.", TO_GET_A_SCAN)
 
 
 def calendars(exam: Examination) -> list[str]:

@@ -9,6 +9,7 @@ from rollwright.model.images import Release
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.permits import newer_in_hand
 from rollwright.planner.relation import VersionRelation, has_it, is_behind, relation
+from rollwright.planner.severity import groups_kept_from, objection_to, remedy
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 from rollwright.policy.model import EXPEDITED_PAUSE
@@ -16,8 +17,8 @@ from rollwright.policy.values import capitalised, spoken
 
 _GATES = (
     "It skips min_age, windows, freezes and approvals, and goes ahead of older images. Its steps and soaks "
-    f"last at most {spoken(EXPEDITED_PAUSE)}. Canaries, health, checks, pauses, max_parallel and "
-    "one_at_a_time still apply."
+    f"last at most {spoken(EXPEDITED_PAUSE)}. Canaries, health, checks, pauses, max_severity, "
+    "max_parallel and one_at_a_time still apply."
 )
 
 
@@ -33,6 +34,7 @@ def expedite(view: View, subject: Subject, command: Command) -> Done:
     if all(has_it(view, group, release) and not (group.operation or group.soak) for group in groups):
         raise NoChangeError(f"Every group of {subject.channel} has {release.label} already.")
     _refuse_if_it_cannot_roll(view, waves, release)
+    scan = _heed_max_severity(view, waves, release)
     for track in tracks:
         track.expedited = track.expedited | {release.id: Expedite(view.now, command.by, command.reason)}
     paused = [key for key in (channel_subject(subject.channel), EVERYTHING) if key in view.control.pauses]
@@ -40,7 +42,21 @@ def expedite(view: View, subject: Subject, command: Command) -> Done:
     waits = f" It waits for a pause. To lift that, run: {resume}" * bool(paused)
     kept = [group for group in groups if _is_kept(view, group) and is_behind(view, group, release)]
     stay = f" Pinned or paused, and left as they are: {view.names(kept)}." * bool(kept)
-    return Done(f"Expedited {release.label} on {subject.channel}. {_GATES}{stay}{waits}", (release.id,))
+    return Done(f"Expedited {release.label} on {subject.channel}. {_GATES}{scan}{stay}{waits}", (release.id,))
+
+
+def _heed_max_severity(view: View, waves: list[WaveView], release: Release) -> str:
+    """Refuses an image that no group may take. Otherwise returns a sentence, if some cannot take it yet."""
+    if not (objection := objection_to(view, waves[0], release.id)):
+        return ""
+    kept, cause = groups_kept_from(view, waves, release), f"{release.label} {objection}"
+    others = {group for wave in waves for group in wave.groups}.difference(kept)
+    goes_on = any(g.key not in view.control.pins and is_behind(view, g, release) for g in others)
+    if kept and objection.finding and not goes_on:
+        mend = remedy(view, waves[0], release, objection)
+        raise BadInputError(f"{cause}, and expedite does not skip that. {mend}")
+    outcome = f"does not go to {view.names(kept)}" if objection.finding else "waits for that"
+    return f" {cause}, so it {outcome}." * bool(kept)
 
 
 def _is_kept(view: View, group: GroupView) -> bool:

@@ -9,10 +9,12 @@ from rollwright.model.images import labels
 from rollwright.planner.view import View
 
 _GATES_OF_A_GROUP = (
-    "It skips the order of the waves, min_age, approvals, canaries, checks and the test of its own health. "
-    "Pauses, freezes, windows, max_parallel and one_at_a_time still apply."
+    "It skips the order of the waves, min_age, max_severity, approvals, canaries, checks and the test of "
+    "its own health. Pauses, freezes, windows, max_parallel and one_at_a_time still apply."
 )
-_GATES_OF_A_CHANNEL = "It skips min_age. It goes through the waves in order, and every other gate applies."
+_GATES_OF_A_CHANNEL = (
+    "It skips min_age and max_severity. It goes through the waves in order, and every other gate applies."
+)
 
 
 def pin(view: View, subject: Subject, command: Command) -> Done:

@@ -245,6 +245,11 @@ def _wave_report(view: View, wave: WaveView) -> Report:
         "image": _release_report(release),
         "promoted": _release_report(promoted),
         "passed": [_release_report(listed.get(r)) or {"id": r} for r in wave.state.promoted],
+        "barred": [
+            {"id": r.id, "name": r.label, "finding": found.finding or None, "cause": f"{r.label} {found}."}
+            for r in (wave.by_rank if wave.barred else ())
+            if (found := wave.barred.get(r.id))
+        ],
         "canary": canary.listed.name if canary else "",
         "groups": len(wave.groups),
         "done": len(done),

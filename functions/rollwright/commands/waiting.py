@@ -91,7 +91,8 @@ class _Course:
         if self.is_superseded and (last := self._passed(waves[-1])):
             return last
         first = waves[0]
-        if not (self._covers(first["image"]) or self._passed(first)) and (why := self._why_not_begun(first)):
+        is_begun = self._covers(first["image"]) or self._passed(first)
+        if not is_begun and (why := self._why_barred(first) or self._why_not_begun(first)):
             return why
         last = self.release
         for wave in waves:
@@ -103,7 +104,8 @@ class _Course:
                 if not any(group["behind"] for group in self.groups):
                     break
             else:
-                return self._waiting_at(wave)
+                is_overtaken = self._covers(first["image"]) and first["image"]["id"] != self.release["id"]
+                return (None if is_overtaken else self._why_barred(wave)) or self._waiting_at(wave)
         return last
 
     def _covers(self, other: Report | None) -> bool:
@@ -118,6 +120,11 @@ class _Course:
         if any(other["id"] == self.release["id"] for other in covering):
             return self.release
         return covering[-1] if covering else None
+
+    def _why_barred(self, wave: Report) -> Verdict | None:
+        """By `max_severity`. A scan may yet come, but a finding stays."""
+        barred = (each for each in wave.get("barred", ()) if each["id"] == self.release["id"])
+        return next((Verdict("failed" if b["finding"] else "running", b["cause"]) for b in barred), None)
 
     def _why_not_begun(self, first: Report) -> Verdict | None:
         name, newest = self.release["name"], self.newest["name"]

@@ -111,6 +111,10 @@ class Track(Struct, omit_defaults=True):
     """By release: when the first image of each recent day was published."""
     quiet_after: str = ""
     """People know that no image has followed this release for unusually long."""
+    refused: dict[str, str] = {}
+    """By release: its worst finding, once people know that `max_severity` refuses it."""
+    unscanned: tuple[str, ...] = ()
+    """People know that these releases have long waited for a scan."""
 
 
 class Lease(Struct, frozen=True, omit_defaults=True):
@@ -144,6 +148,8 @@ class Control(Struct, omit_defaults=True):
     """When the launch times of every group that may have changed were last read."""
     deadline_notices: dict[str, datetime] = {}
     """By its kind and limit, when the last notice about deadlines was sent."""
+    vulnerable: tuple[str, ...] = ()
+    """People know that these releases are in use, and have a critical finding with a fix."""
     outages: dict[str, Stall] = {}
     """The scopes that cannot be read."""
     scopes: list[str] = []

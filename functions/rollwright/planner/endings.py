@@ -68,6 +68,8 @@ def _is_at_or_before(view: View, wave: WaveView, release: str) -> bool:
         return state.stage is not Stage.DONE
     if not wave.earlier or state.stage is Stage.DONE or release not in wave.earlier.state.promoted:
         return False
+    if release in wave.barred:
+        return False
     pin = view.control.pins.get(channel_subject(wave.channel), {}).get(wave.architecture, release)
     listed = (each.id for each in wave.catalogue.releases)
     is_favoured = release in track.expedited or release in track.approved.get(str(wave.number), ())
@@ -94,6 +96,9 @@ def _tell_of_end(view: View, waves: list[WaveView], image: Image, is_finished: b
         kind, body = "finished", f"{have}\n\n{decision_lines(view, left)}".strip()
         title = f"{name} has reached {count} of {channel}" if left else f"{name} is rolled out on {channel}"
         detail = f"The rollout of {name} has finished."
+    elif objection := waves[-1].bar_on(release):
+        kind, title = "stopped", f"The rollout of {name} on {channel} has stopped"
+        body = detail = f"{name} {objection}, so it reaches no further group."
     elif successor and successor.id != release and release not in view.control.quarantine:
         kind, title = "superseded", f"{name} gave way to {successor.label} on {channel}"
         body = f"{name} goes no further. The groups get {successor.label} in their turn."

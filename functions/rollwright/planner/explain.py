@@ -9,8 +9,9 @@ from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import remedy_for_follower
 from rollwright.planner.passed_over import passed_over
 from rollwright.planner.patience import wait_or_hold
-from rollwright.planner.relation import VersionRelation, coming_from, relation
+from rollwright.planner.relation import VersionRelation, coming_from, is_behind, relation
 from rollwright.planner.releases import is_old_enough
+from rollwright.planner.severity import remedy as remedy_for_objection
 from rollwright.planner.soaking import soak_in_progress
 from rollwright.planner.triggers.image import caveat
 from rollwright.planner.view import View
@@ -44,6 +45,8 @@ def _why_it_stays(view: View, group: GroupView) -> Decision:
         rollback = view.command("rollback", group, image=next(iter(bad.values())))
         remedy = remedy_for_follower(group) or f"To leave it, run: {rollback}"
         return nothing(Reason.QUARANTINED, f"It has {labels(bad)}, which is quarantined. {remedy}")
+    if decision := _kept_from_its_only_image(view, group):
+        return decision
     if listed.image_parameter:
         return nothing(Reason.FOLLOWS_PARAMETER, f"It launches {running}. {caveat(group)}")
     if group.key in view.control.pins or channel_subject(channel) in view.control.pins:
@@ -63,6 +66,21 @@ def _why_it_stays(view: View, group: GroupView) -> Decision:
     copies = "".join(_unused_copy(group, wave) for wave in group.waves)
     detail = f"It runs {running}.{copies}" if running else "Its instances lack nothing."
     return nothing(Reason.UP_TO_DATE, detail)
+
+
+def _kept_from_its_only_image(view: View, group: GroupView) -> Decision | None:
+    """`max_severity` keeps back the image that a parameter names, or every image of its channel."""
+    for wave in group.waves if group.key not in view.control.pins else ():
+        newest = wave.newest
+        if not newest or (wave.release and not newest.forced) or not is_behind(view, group, newest):
+            continue
+        if objection := wave.bar_on(newest.id):
+            remedy = remedy_for_objection(view, wave, newest, objection)
+            detail = f"{newest.label} {objection}. {caveat(group)}".strip()
+            return nothing(
+                Reason.TOO_SEVERE if objection.finding else Reason.NEEDS_SCAN, f"{detail} {remedy}"
+            )
+    return None
 
 
 def _unused_copy(group: GroupView, wave: WaveView) -> str:

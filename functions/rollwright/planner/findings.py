@@ -2,11 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from rollwright.model.groups import Group
 from rollwright.model.image_facts import Scan
 from rollwright.model.images import Image
 from rollwright.policy.values import Severity
+
+
+class Objection(NamedTuple):
+    """Why `max_severity` keeps a release back."""
+
+    limit: Severity
+    finding: str = ""
+    """The severity of its worst finding. Empty if it has yet to be scanned."""
+
+    def __str__(self) -> str:
+        """Follows the image's name."""
+        if self.finding:
+            return f"has a {self.finding} finding, above the channel's max_severity of {self.limit}"
+        return "has no scan yet, which the channel's max_severity needs"
 
 
 def by_release(scans: Mapping[Image, Scan]) -> dict[str, Scan]:

@@ -78,7 +78,7 @@ def no_expedited_image_is_coming(view: View, proposal: Proposal, starts: Starts)
         while wave and expedited:
             release, is_moving = wave.release, wave.state.stage is not Stage.BLOCKED and not wave.state.done
             is_newer = release and own.release and release.rank > own.release.rank
-            if release and release.id in expedited and is_newer and is_moving:
+            if release and release.id in expedited and is_newer and is_moving and not own.bar_on(release.id):
                 return wait(Reason.IMAGE_COMING, f"It waits for {release.label}, which is expedited.")
             wave = wave.earlier
     return None

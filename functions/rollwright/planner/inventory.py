@@ -19,6 +19,7 @@ from rollwright.planner.floating import resolve_floating_images
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.pauses import end_pauses_that_are_over
+from rollwright.planner.severity import find_barred
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 from rollwright.policy.enrolment import Settings
@@ -52,6 +53,8 @@ def take_inventory(snapshot: Snapshot, state: State, policy: Policy, seed: str) 
         # A pass that does not read the group places it by this.
         group.record.runs = group.launches | group.record.runs
     _lay_out(view)
+    for wave in view.waves:
+        wave.barred = find_barred(view, wave)
     end_pauses_that_are_over(view)
     return view
 

@@ -9,6 +9,7 @@ from rollwright.planner.gates import turn_in_wave
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.pauses import pause_on
 from rollwright.planner.relation import is_behind
+from rollwright.planner.severity import objection_for
 from rollwright.planner.updating import call_off
 from rollwright.planner.view import View
 
@@ -30,6 +31,7 @@ def make_way_for_expedited_image(view: View, group: GroupView) -> None:
         return
     # Only in its turn, or it could be left half updated if the expedited image fails elsewhere.
     waves = (wave for wave in group.waves if wave.release and not wave.state.done)
+    waves = (w for w in waves if w.release and not objection_for(view, group, w, w.release))
     releases = (w.release for w in waves if w.state.canary == group.key or not turn_in_wave(view, group, w))
     lacking = (r for r in releases if r and (r.id in operation.releases or is_behind(view, group, r)))
     release = next((each for each in lacking if view.is_expedited(group, [each.id])), None)

@@ -53,6 +53,8 @@ def _in_wave(view: View, wave: WaveView) -> Iterator[PassedOver]:
             continue
         if release.id in view.control.quarantine:
             yield PassedOver(release.images[0], "is quarantined")
+        elif objection := wave.bar_on(release.id):
+            yield PassedOver(release.images[0], str(objection))
         elif not is_old_enough(view, wave, release):
             yield PassedOver(release.images[0], f"is younger than the channel's min_age of {spoken(least)}")
         elif newest_bad and release.rank < newest_bad and release.id not in wave.first.state.promoted:

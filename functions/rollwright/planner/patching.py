@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rollwright.model.images import Image
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.severity import objection_to
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 
@@ -23,19 +24,25 @@ def missing_patch(view: View, group: GroupView) -> MissingPatch | None:
     It is the earliest, or else a daily build would put off the deadline of a stuck group for ever.
     """
     images = {*group.listed.launches, *(instance.image for instance in group.listed.instances)}
-    missing = (each for wave in group.waves for each in _missing(view, group, wave.first, images))
+    missing = (each for wave in group.waves for each in _missing(view, group, wave, images))
     return min(missing, default=None)
 
 
-def _missing(view: View, group: GroupView, first: WaveView, images: set[Image]) -> Iterator[MissingPatch]:
-    quarantine = view.control.quarantine
+def _missing(view: View, group: GroupView, wave: WaveView, images: set[Image]) -> Iterator[MissingPatch]:
+    first = wave.first
     for image in (each for each in images if each.architecture == first.architecture):
         rank = view.rank(group, image)
         place = bisect_right(first.by_rank, rank, key=lambda release: release.rank) if rank else 0
         newer = islice(first.by_rank, place, None)
-        if release := next((each for each in newer if each.id not in quarantine), None):
+        if release := next((each for each in newer if _is_good(view, wave, each.id, image)), None):
             yield MissingPatch(release.rank, release.id)
             # An image that a cleanup job has deleted since came earlier still.
             for key, time in view.control.tracks[first.track].published.items():
-                if rank and time > rank and key != image.release and key not in quarantine:
+                if rank and time > rank and key != image.release and _is_good(view, wave, key, image):
                     yield MissingPatch(time, key)
+
+
+def _is_good(view: View, wave: WaveView, release: str, running: Image) -> bool:
+    """One that only waits for its scan is good, or else Inspector being off would put off every deadline."""
+    objection = wave.bar_on(release) or objection_to(view, wave, release, [running])
+    return release not in view.control.quarantine and not (objection and objection.finding)

@@ -27,6 +27,7 @@ from rollwright.planner.permits import forget_spent_permits
 from rollwright.planner.publications import note_publications, tell_if_quiet
 from rollwright.planner.releases import choose_release
 from rollwright.planner.reminders import remind
+from rollwright.planner.scan_notices import tell_of_critical_findings, tell_of_images_kept_back
 from rollwright.planner.second_tries import forget_old_suspicions
 from rollwright.planner.spare import plan_publishing
 from rollwright.planner.stack_rollbacks import leave_what_its_stack_brought_back
@@ -100,6 +101,7 @@ def plan(
             forget_spent_permits(view, wave)
             note_publications(view, wave)
             tell_if_quiet(view, wave)
+            tell_of_images_kept_back(view, wave)
     while view.lost_tracks:
         tell_of_lost_track(view, *view.lost_tracks.popitem())
     forget_old_suspicions(view)
@@ -108,6 +110,7 @@ def plan(
     tell_of_refusals(view)
     tell_of_holds(view)
     tell_of_outages(view)
+    tell_of_critical_findings(view)
     tell_of_deadlines(view)
     remind(view)
     return _as_plan(view)

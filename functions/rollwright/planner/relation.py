@@ -55,7 +55,7 @@ def coming_from(view: View, group: GroupView) -> WaveView | None:
     for own in group.waves if group.key not in view.control.pins else ():
         wave = own.earlier
         while wave:
-            if is_behind(view, group, wave.release):
+            if is_behind(view, group, wave.release) and not own.bar_on(wave.state.release):
                 return wave
             wave = wave.earlier
     return None

@@ -9,11 +9,13 @@ from rollwright.planner.canary import serving_canary
 from rollwright.planner.checks import is_overdue
 from rollwright.planner.losses import tell_if_withdrawn, watch_young_images
 from rollwright.planner.permits import has_gone_past, take_approval
+from rollwright.planner.severity import find_barred
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 
 
 def choose_release(view: View, wave: WaveView) -> None:
+    wave.barred = find_barred(view, wave)
     state, allowed = wave.state, _allowed(view, wave)
     present = allowed.get(state.release)
     if wave.catalogue.problem and state.release and not present:
@@ -62,6 +64,7 @@ def _allowed(view: View, wave: WaveView) -> dict[str, Release]:
         for release in (wave.catalogue.releases if pinned is None else pinned)
         if release.architecture == wave.architecture
         and release.id not in view.control.quarantine
+        and release.id not in wave.barred
         and (pinned or wave.earlier or is_old_enough(view, wave, release))
     }
 

@@ -13,8 +13,8 @@ from rollwright.planner.wave_view import WaveView
 
 _EVERY = timedelta(days=1)
 _LISTED = 10
-_ON_A_GOOD_IMAGE = (Reason.IMAGE_FAILED, Reason.ROLLED_BACK)
-"""The group is back from a bad image, and takes the next one by itself."""
+_ON_A_GOOD_IMAGE = (Reason.IMAGE_FAILED, Reason.ROLLED_BACK, Reason.TOO_SEVERE)
+"""The group is back from a bad image or is kept from one, and takes the next one by itself."""
 
 
 def remind(view: View) -> None:

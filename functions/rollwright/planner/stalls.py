@@ -20,7 +20,7 @@ from rollwright.policy.values import spoken
 
 # People were told when these began, or caused them.
 _KNOWN = {Reason.IMAGE_FAILED, Reason.ROLLED_BACK, Reason.CANCELLED, Reason.NO_PROOF, Reason.UNREACHABLE}
-_KNOWN |= {Reason.INCONCLUSIVE, Reason.FAILING}
+_KNOWN |= {Reason.INCONCLUSIVE, Reason.FAILING, Reason.TOO_SEVERE, Reason.NEEDS_SCAN}
 _MAY_NEVER_END = {Reason.FOREIGN_UPDATE, Reason.ERROR, Reason.PEER_UNWELL}
 _PROGRESS_NOTED_EVERY = timedelta(hours=1)
 """Noting each percent would cost a write in every pass."""

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from rollwright.model.control import Wave
 from rollwright.model.images import Catalogue, Release
+from rollwright.planner.findings import Objection
 from rollwright.planner.group_view import GroupView
 from rollwright.policy.model import ChannelPolicy
 
@@ -32,6 +33,8 @@ class WaveView:
         self.earlier = earlier
         self.later: WaveView | None = None
         self.release: Release | None = None
+        self.barred: dict[str, Objection] = {}
+        """The releases that it passes over for `max_severity`."""
 
     @property
     def title(self) -> str:
@@ -55,6 +58,10 @@ class WaveView:
     @property
     def first(self) -> "WaveView":
         return self.earlier.first if self.earlier else self
+
+    def bar_on(self, release: str) -> Objection | None:
+        """Why the release does not reach this wave's groups, whether this wave bars it or an earlier one."""
+        return self.barred.get(release) or (self.earlier.bar_on(release) if self.earlier else None)
 
     def onwards(self) -> Iterator["WaveView"]:
         wave: WaveView | None = self

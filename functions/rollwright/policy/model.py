@@ -16,6 +16,7 @@ from rollwright.policy.values import (
     Duration,
     Label,
     Section,
+    Severity,
     Step,
     WaveNumber,
     Window,
@@ -87,6 +88,7 @@ class ChannelPolicy(Section, frozen=True):
     min_age: Duration = field(default_factory=Duration)
     max_failures: Annotated[int, Meta(ge=0)] = 0
     patch_within: Duration | None = None
+    max_severity: Severity | None = None
     waves: dict[WaveNumber, WavePolicy] = {}
 
     def __post_init__(self) -> None:

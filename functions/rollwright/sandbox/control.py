@@ -22,6 +22,11 @@ class _MendImage(msgspec.Struct, forbid_unknown_fields=True):
     image: str
 
 
+class _ScanImage(msgspec.Struct, forbid_unknown_fields=True):
+    image: str
+    findings: dict[str, bool] = {}
+
+
 class Disturb(msgspec.Struct, forbid_unknown_fields=True):
     group: str
     what: Disturbance
@@ -35,6 +40,7 @@ _COMMANDS: dict[str, tuple[type[msgspec.Struct], str]] = {
     "/advance": (_Advance, '{"seconds": 600}'),
     "/break-image": (Breakage, '{"image": "ami-0123"}'),
     "/mend-image": (_MendImage, '{"image": "ami-0123"}'),
+    "/scan-image": (_ScanImage, '{"image": "ami-0123", "findings": {"high": true, "low": false}}'),
     "/disturb": (
         Disturb,
         '{"group": "web", "what": "spot", "count": 2}, with spot, maintenance, stop or failure',

@@ -254,12 +254,10 @@ class Sandbox:
         with self.functions.turn:
             publish_parameter(self.aws.region(region), name, value)
 
-    def scan_image(
-        self, image: str, findings: Mapping[str, bool], region: str = REGION, account: str = ACCOUNT
-    ) -> None:
+    def scan_image(self, image: str, findings: Mapping[str, bool]) -> None:
         """As Amazon Inspector would. `findings` says for each severity that is found whether it has a fix."""
         with self.functions.turn:
-            scan_image(self.aws.region(region, account), image, findings)
+            scan_image(self.aws.region(), image, findings)
 
     def seed_image(self, name: str, *, region: str = REGION, account: str = ACCOUNT, **options: Any) -> str:
         return seed_image(self.aws.region(region, account), name, **options)

@@ -80,7 +80,7 @@ def _on_their_way(view: View, first: WaveView) -> list[Release]:
             found[release.id] = release
     newest = first.newest
     if newest and newest.id not in view.control.quarantine and newest is not first.release:
-        is_next = not is_old_enough(view, first, newest) or not first.state.done
+        is_next = not is_old_enough(view, first, newest) or not first.state.done or newest.id in first.barred
         if is_next and any(is_behind(view, group, newest) for group in first.groups):
             found[newest.id] = newest
     return sorted(found.values(), key=lambda release: release.rank)
@@ -128,6 +128,8 @@ def _obstacles(
     view, last = projection.view, waves[-1]
     if waves[0].catalogue.problem:
         yield "the channel's images cannot be read"
+    if behind and (objection := last.bar_on(release.id)):
+        yield f"it {objection}"
     if release.id in view.control.suspects or view.failing_on(release.id):
         yield "the image has failed in a group, and has yet to be cleared"
     has_passed = (last, release.id) in projection.promoted or release.id in last.state.promoted

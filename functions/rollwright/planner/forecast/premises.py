@@ -15,6 +15,8 @@ from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 
 _OPEN = CalendarState(is_open=True)
+_OF_ONE_IMAGE = (Reason.NO_PROOF, Reason.TOO_SEVERE, Reason.NEEDS_SCAN)
+"""These holds say nothing of the next image."""
 
 
 def working_copy(planned: View) -> View:
@@ -40,7 +42,7 @@ def is_out_of_play(group: GroupView) -> bool:
         return True
     if group.hold or group.operation:
         return False
-    is_held = decision and decision.action is Action.HOLD and decision.reason is not Reason.NO_PROOF
+    is_held = decision and decision.action is Action.HOLD and decision.reason not in _OF_ONE_IMAGE
     # A closed window hides a hold, and does not end it.
     return bool(is_held or (group.stall and not group.stall.waits))
 

@@ -11,6 +11,7 @@ from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.proposals import Proposal, new_operation
 from rollwright.planner.second_tries import first_try
+from rollwright.planner.severity import kept_from
 from rollwright.planner.steps import steps_for
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
@@ -26,9 +27,12 @@ def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
     for blocker in filter(None, (listed.image_blocker, listed.blocker)):
         if (decision := wait_or_hold(blocker, view.now)).action is Action.HOLD:
             return decision
+    kept = {wave: kept_from(view, group, wave, release) for wave, release in group.due.items()}
+    if not (due := {wave: release for wave, release in group.due.items() if not kept[wave]}):
+        return next(iter(kept.values()))
     # One update brings every architecture, but waits for none that the group has no instance of.
-    waiting = {w for w in _on_trial(group.due) if not group.can_prove(w) and turn_in_wave(view, group, w)}
-    due = {wave: release for wave, release in group.due.items() if wave not in waiting} or group.due
+    waiting = {w for w in _on_trial(due) if not group.can_prove(w) and turn_in_wave(view, group, w)}
+    due = {wave: release for wave, release in due.items() if wave not in waiting} or due
     # An expedited image goes alone, so that no other skips a gate with it.
     expedited = {wave: release for wave, release in due.items() if view.is_expedited(group, [release.id])}
     due = expedited or due

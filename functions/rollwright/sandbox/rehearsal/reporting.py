@@ -82,6 +82,8 @@ def _assumptions(timeline: Timeline, request: Request) -> Iterator[str]:
     yield "Approvals and checks are given at once."
     if parsed(request.policy).mode != "apply":
         yield "The policy says `mode: observe`, and is played as if it said `mode: apply`."
+    if request.fleet.aws and parsed(request.policy).channel(timeline.channel).max_severity:
+        yield "On AWS, the image is scanned at once and has no finding."
     if request.breaks:
         yield "Every instance of the image fails as soon as it has booted."
     places = request.fleet.aws.places if request.fleet.aws else ()

@@ -12,6 +12,7 @@ from rollwright.planner.view import View
 from rollwright.policy.aws import AwsSource, listed
 from rollwright.policy.image_patterns import example
 from rollwright.sandbox.aws.ec2 import images as amis
+from rollwright.sandbox.aws.ec2.image_scans import scan_image
 from rollwright.sandbox.aws.ec2.tags import change_tags
 from rollwright.sandbox.aws.parameters import stored_value
 from rollwright.sandbox.aws.region import Region
@@ -91,6 +92,7 @@ def _on_aws(sandbox: Sandbox, view: View, channel: str, models: dict[str, Image 
                 cloud.region(name, owner.replace("amazon", "0" * 12)), fields | origin, first
             )
             image.shared_with |= accounts
+            scan_image(cloud.region(name), image.id, findings={})
             for account in {image.fields["OwnerId"], home.account}:
                 change_tags(cloud.region(name, account), image.id, {PUBLISH_TAG: channel} | source.tags)
             made[name][architecture], first = image, first or image

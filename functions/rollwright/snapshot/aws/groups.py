@@ -46,13 +46,21 @@ def read_instances(reader: PlaceReader) -> None:
         for member in asg["Instances"]:
             described, status = own.get(member["InstanceId"], {}), statuses.get(member["InstanceId"], {})
             member |= only(described, "ImageId", "LaunchTime", "CapacityReservationId", "Platform", "Tags")
-            member |= only(described, "State", "StateReason")
+            member |= only(described, "State", "StateReason") | _root_disk(described)
             if failing := [
                 c for c, key in _CHECKS.items() if status.get(key, {}).get("Status") == "impaired"
             ]:
                 member["Failing"] = failing
             if application_status(status):
                 asg["HasApplicationCheck"] = True
+
+
+def _root_disk(instance: Json) -> Json:
+    """It tells the age of an instance that has been stopped and started, which moves its `LaunchTime`."""
+    for disk in instance.get("BlockDeviceMappings", ()):
+        if disk["DeviceName"] == instance.get("RootDeviceName") and "AttachTime" in disk.get("Ebs", {}):
+            return {"RootAttachTime": disk["Ebs"]["AttachTime"]}
+    return {}
 
 
 def _warm_instances(asg: Json, own: dict[str, Json]) -> list[Json]:

@@ -26,7 +26,7 @@ _FIELDS = (
         "BootMode",
     ),
     *("BlockDeviceMappings", "RootDeviceName", "RootDeviceType", "VirtualizationType", "EnaSupport"),
-    "InstanceTypeSpecification",
+    *("InstanceTypeSpecification", "ScanResults"),
 )
 _EVERY_STATE: dict[str, Any] = {"IncludeDeprecated": True, "IncludeDisabled": True, "MaxResults": 1000}
 _LINEAGE_DEPTH = 8
