@@ -1,5 +1,7 @@
 """Amazon Inspector's scans, through the real handlers: `max_severity`, and the findings of images in use."""
 
+import shlex
+
 import pytest
 import requests
 
@@ -78,7 +80,7 @@ def test_a_refused_image_is_told_once_fails_wait_and_expedite_and_rolls_if_pinne
     assert "v02 has a critical finding" in run("wait", "web", code=1).output
     assert "does not skip that" in run("expedite", "web", "--image", "v02", "--reason", "CVE", code=2).stderr
 
-    run("pin", "web", "--image", "v02")
+    run(*shlex.split(notices(user)[0]["message"].splitlines()[-1])[1:])
     settle(user)
     run("unpin", "web")
     user.sandbox.advance(10 * MINUTE)

@@ -106,7 +106,7 @@ def _tell(view: View, first: WaveView, kept: _KeptBack, kind: str, title: str, b
     if followers := [group for group in kept.groups if group.listed.image_parameter]:
         body += f" Every new instance of {view.names(followers)} still takes its image from a parameter."
     view.note(kind, f"{title}.", channel, images=(image.release,))
-    commands = view.command("status", channel), view.command("pin", channel, image=image)
+    commands = view.command("status", channel), view.command("pin", channel, view.image_word(image))
     view.tell(kind, title, body, *commands, about=channel, groups=kept.groups, images=[image])
 
 

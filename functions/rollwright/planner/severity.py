@@ -81,7 +81,7 @@ def kept_from(view: View, group: GroupView, wave: WaveView, release: Release) ->
 
 
 def remedy(view: View, wave: WaveView, release: Release, objection: Objection) -> str:
-    pin = view.command("pin", wave.channel, image=release.images[0])
+    pin = view.command("pin", wave.channel, view.image_word(release.images[0]))
     mend = "Publish a mended image" if objection.finding else "Have Amazon Inspector scan it"
     return f"{mend}, or to roll it out as it is, run: {pin}"
 
