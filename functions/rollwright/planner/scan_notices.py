@@ -27,12 +27,11 @@ def tell_of_images_kept_back(view: View, first: WaveView) -> None:
     track = view.control.tracks[first.track]
     if not is_partly_read(view, first):
         _forget(view, first)
-    found = _kept_back(view, first)
-    if refused := [e for e in found if e.objection.finding and e.release.id not in track.refused]:
+    news = _newly_kept_back(view, first)
+    if refused := [each for each in news if each.objection.finding]:
+        track.refused = track.refused | {each.release.id: each.objection.finding for each in refused}
         _tell_of_refusal(view, first, refused[-1])
-    track.refused = track.refused | {e.release.id: e.objection.finding for e in found if e.objection.finding}
-    late = (e for e in found if not e.objection.finding and view.now - e.release.rank >= BEFORE_A_NOTICE)
-    if unscanned := [each for each in late if each.release.id not in track.unscanned]:
+    if unscanned := [each for each in news if not each.objection.finding]:
         track.unscanned += tuple(each.release.id for each in unscanned)
         _tell_of_no_scan(view, first, unscanned[-1])
 
@@ -56,17 +55,21 @@ def tell_of_critical_findings(view: View) -> None:
         _tell_of_critical_finding(view, next(iter(its_users.values())), list(its_users))
 
 
-def _kept_back(view: View, first: WaveView) -> list[_KeptBack]:
+def _newly_kept_back(view: View, first: WaveView) -> list[_KeptBack]:
     """Oldest first, without those that a wave has left behind for a newer image."""
     waves = list(first.onwards())
     wanted = {wave.state.release for wave in waves}
     for wave in waves:
         newer = (r for r in wave.by_rank if not wave.release or r.rank > wave.release.rank)
         wanted.update(release.id for release in newer if release.id in wave.barred)
-    wanted -= view.control.quarantine.keys()
-    found = []
+    track, found = view.control.tracks[first.track], []
+    wanted.difference_update(view.control.quarantine, track.refused)
     for release in first.by_rank:
-        if release.id in wanted and (objection := objection_to(view, first, release.id)):
+        if release.id not in wanted or not (objection := objection_to(view, first, release.id)):
+            continue
+        if objection.finding or (
+            view.now - release.rank >= BEFORE_A_NOTICE and release.id not in track.unscanned
+        ):
             groups = [group for group in groups_kept_from(view, waves, release) if not group.absent]
             found += [_KeptBack(release, objection, groups)] * bool(groups)
     return found
@@ -77,8 +80,10 @@ def _forget(view: View, first: WaveView) -> None:
     track = view.control.tracks[first.track]
     if track.refused or track.unscanned:
         known = {*track.published, *(release.id for release in first.by_rank)}
-        standing = {r for r in known if objection_to(view, first, r)}
-        track.refused = {release: worst for release, worst in track.refused.items() if release in standing}
+        standing = {r: found for r in known if (found := objection_to(view, first, r))}
+        track.refused = {
+            release: standing[release].finding for release in track.refused if release in standing
+        }
         track.unscanned = tuple(release for release in track.unscanned if release in standing)
 
 

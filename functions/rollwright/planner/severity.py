@@ -48,12 +48,13 @@ def find_barred(view: View, wave: WaveView) -> dict[str, Objection]:
         return {}
     free = [group for group in wave.groups if not _is_pinned(view, wave, group.key)]
     unlike = {(frozenset(g.images), g.listed.launches, g.listed.image_parameter): g for g in free}.values()
-    barred = {}
+    sound = {each.id: each for each in wave.by_rank if each.id not in view.control.quarantine}
+    present, barred = sound.get(wave.state.release), {}
     for release in _on_offer(wave):
-        if release.id in view.control.quarantine or not (found := objection_to(view, wave, release.id)):
+        if release.id not in sound or not (found := objection_to(view, wave, release.id)):
             continue
         behind = [group for group in unlike if is_behind(view, group, release)]
-        is_wanted = any(_loses_nothing(view, group, wave, release) for group in behind)
+        is_wanted = any(_loses_nothing(view, group, wave, release, present) for group in behind)
         if behind and not is_wanted and not _has_begun(view, wave, release):
             barred[release.id] = found
     return barred
@@ -113,11 +114,11 @@ def _on_offer(wave: WaveView) -> list[Release]:
     return [release for release in wave.by_rank if release.id in coming]
 
 
-def _loses_nothing(view: View, group: GroupView, wave: WaveView, release: Release) -> bool:
-    """The group runs nothing better, and is not about to get something better from its wave."""
-    present = next((each for each in wave.by_rank if each.id == wave.state.release), None)
-    is_coming = present and present.id not in view.control.quarantine and is_behind(view, group, present)
-    coming = present.images[:1] if present and is_coming else ()
+def _loses_nothing(
+    view: View, group: GroupView, wave: WaveView, release: Release, present: Release | None
+) -> bool:
+    """The group runs nothing better, and is not about to get something better: its wave's present release."""
+    coming = present.images[:1] if present and is_behind(view, group, present) else ()
     return not objection_to(view, wave, release.id, (*group.images, *coming))
 
 
@@ -129,5 +130,5 @@ def _has_begun(view: View, wave: WaveView, release: Release) -> bool:
     is_unsure = view.snapshot.skipped or (is_partly_read(view, wave) and release.id not in view.scans)
     if is_present and (state.done or is_unsure):
         return True
-    has_it = any(release.id in group.releases | group.running_or_bringing for group in wave.groups)
-    return has_it and (release.id in state.promoted or (is_present and state.started))
+    was_taken = release.id in state.promoted or (is_present and state.started)
+    return was_taken and any(release.id in g.releases | g.running_or_bringing for g in wave.groups)
