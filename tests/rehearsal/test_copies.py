@@ -132,6 +132,18 @@ def test_scans_are_kept(aws_user):
     assert "v02 has a critical finding" in copied["detail"]
 
 
+def test_an_instance_that_was_started_again_keeps_the_age_of_its_root_volume(aws_user):
+    aws_user.sandbox.set_policy("groups: [{match: a, max_instance_age: 30d}]")
+    aws_user.group("a", aws_user.publish("v01"), 1, WEB)
+    aws_user.sandbox.advance(24 * HOUR)
+    aws_user.autoscaling.suspend_processes(AutoScalingGroupName="a", ScalingProcesses=["HealthCheck"])
+    for move in (aws_user.ec2.stop_instances, aws_user.ec2.start_instances):
+        move(InstanceIds=[*aws_user.instance_ids("a")])
+
+    same_plan_on_a_copy(aws_user.sandbox)
+    assert [g["oldest_instance_seconds"] for g in plan().values()] == [pytest.approx(24 * HOUR, abs=MINUTE)]
+
+
 def test_the_ages_of_instances_are_kept(user):
     user.sandbox.set_policy("groups: [{match: a, max_instance_age: 30d}]")
     user.group("a", user.publish("v01"), 0, WEB)

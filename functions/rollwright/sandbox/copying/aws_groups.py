@@ -118,6 +118,8 @@ def _copy_instance(group: Group, member: Json, launches: list[Launch]) -> None:
     )
     instance.group, instance.lifecycle = group.name, "Pending" if is_pending else lifecycle
     instance.protected = member.get("ProtectedFromScaleIn", False)
+    if (attached := member.get("RootAttachTime")) and (made := datetime.fromisoformat(attached)) < launched:
+        instance.launched, instance.restarted = made, launched
     instance.reservation = member.get("CapacityReservationId")
     instance.unhealthy_since = now if member["HealthStatus"].lower() == "unhealthy" else None
     if member.get("State", {}).get("Name", "running") not in ("running", "pending"):
