@@ -103,6 +103,44 @@ def test_a_finding_in_mid_rollout_stops_it_until_a_mended_image_comes(user):
     assert images(user, "a", "b") == {"v03"}
 
 
+def test_expedite_fails_and_names_the_groups_if_only_some_may_take_the_image(user):
+    user.sandbox.scan_image(user.publish("outside", None), CRITICAL)
+    user.set_image("a", "outside")
+    user.sandbox.advance(10 * MINUTE)
+    user.sandbox.scan_image(user.publish("v02"), CRITICAL)
+
+    assert (
+        "so it does not go to b" in run("expedite", "web", "--image", "v02", "--reason", "CVE", code=1).output
+    )
+    settle(user)
+    assert (images(user, "a"), images(user, "b")) == ({"v02"}, {"v01"})
+
+
+def test_a_refused_image_that_is_deleted_starts_no_patch_deadline(user):
+    user.sandbox.set_policy("channels: {web: {max_severity: high, patch_within: 7d}}")
+    user.sandbox.scan_image(user.publish("v02"), CRITICAL)
+    skip(user.sandbox, 24 * HOUR)
+    user.sandbox.scan_image(user.publish("v03"), CRITICAL)
+    user.delete("v02")
+    user.sandbox.advance(10 * MINUTE)
+
+    assert plan(user)["b"]["deadlines"] == []
+
+
+def test_a_group_that_shares_the_canarys_latest_version_does_not_launch_a_refused_image(aws_user):
+    user = aws_user
+    user.sandbox.set_policy(HIGH)
+    shared = user.template("shared", user.publish("v01"), "$Latest")
+    for name in "ab":
+        user.group(name, None, 1, WEB, LaunchTemplate=shared)
+    user.sandbox.scan_image(user.publish("v02"), {})
+    until(user, lambda: user.updates("a"))
+    user.sandbox.scan_image("v02", CRITICAL)
+    settle(user)
+
+    assert (reasons(user)["b"], user.launches("a"), user.launches("b")) == ("too-severe", "v02", "v01")
+
+
 def test_a_rollback_goes_to_an_image_with_a_worse_finding(user):
     user.sandbox.scan_image(user.publish("v02"), {})
     settle(user)

@@ -8,6 +8,7 @@ from rollwright.notices.suggestions import joined
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.relation import coming_from
+from rollwright.planner.severity import groups_kept_from, objection_to
 from rollwright.planner.view import View
 from rollwright.policy.model import Mode
 
@@ -22,7 +23,8 @@ def with_shortfall(
     elif command.action == "expedite" or (command.action in ("retry", "pin") and subject.group):
         is_for_all_waves = command.action == "expedite"
         what, meant = "moving", [m for m in members if m.due or (is_for_all_waves and coming_from(view, m))]
-        held = [member for member in meant if _is_held(view, member)]
+        refused = _refused_an_expedited_image(view).intersection(members if is_for_all_waves else ())
+        held = [*refused.union(member for member in meant if _is_held(view, member))]
     else:
         return report
     # While it sees earlier updates through, `mode: observe` still takes groups back.
@@ -33,6 +35,18 @@ def with_shortfall(
     else:
         return report
     return report | {"failed": True, "message": joined(report["message"], problem)}
+
+
+def _refused_an_expedited_image(view: View) -> set[GroupView]:
+    """By `max_severity`. A wave that passes an image over holds no group, so no decision shows it."""
+    return {
+        group
+        for wave in view.waves
+        for release in wave.by_rank
+        if release.id in view.control.tracks[wave.track].expedited
+        if (objection := objection_to(view, wave, release.id)) and objection.finding
+        for group in groups_kept_from(view, [wave], release)
+    }
 
 
 def _is_held(view: View, member: GroupView) -> bool:
