@@ -111,6 +111,7 @@ def moment(
     announced=(),
     unreachable=False,
     catalogue_problem="",
+    scans=None,
     **control,
 ):
     """The planner's arguments. `ran` is what a group was last known to run, if not what it launches."""
@@ -118,7 +119,7 @@ def moment(
     catalogue = (
         Catalogue(problem=catalogue_problem) if catalogue_problem else Catalogue(releases, "the images")
     )
-    snapshot = Snapshot("aws", NOW, groups, {"web": catalogue}, frozenset(["east"]))
+    snapshot = Snapshot("aws", NOW, groups, {"web": catalogue}, frozenset(["east"]), scans=scans)
     if unreachable:
         outage = {"east": ReadFailed("Access is denied", transient=False)}
         snapshot = replace(snapshot, groups=(), listed=frozenset(), unreachable=outage)
