@@ -102,7 +102,7 @@ def _read(deployment: Deployment, stored: StoredState, command: Command) -> Repo
         add_forecasts(report, view, forecasts(view, reader))
         if not subject.group:
             return report | {"history": []}
-    events, problems = history.read(deployment.store, view.control.journal)
+    events, problems, _ = history.read(deployment.store, view.control.journal)
     concerning = [event for event in events if _concerns(event, subject)]
     report["history"] = history_report(view, concerning[-command.limit :])
     return report | ({"problems": [*report.get("problems", ()), *problems]} if problems else {})

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from rollwright.model.events import Event
+from rollwright.model.events import Event, Order, StandingFreeze
 from rollwright.model.images import Image
 from rollwright.model.phases import GroupState, Stall
 from rollwright.model.records import Records
@@ -136,6 +136,10 @@ class Control(Struct, omit_defaults=True):
     """By subject: everything, a channel or a group's key."""
     pins: dict[str, dict[str, str]] = {}
     """By subject: a release for each architecture."""
+    pin_orders: dict[str, Order] = {}
+    """By subject: who set its pin, when and why. A pin that an older release stored has no entry."""
+    freezes: tuple[StandingFreeze, ...] = ()
+    """The policy's freezes for this cloud, so that the history can keep one that is taken out."""
     last_starts: dict[str, datetime] = {}
     """By channel: when it last took one of the `max_parallel` slots. The empty name is for no channel."""
     remind_from: datetime | None = None

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -24,6 +25,8 @@ class History(NamedTuple):
     """Oldest first."""
     problems: list[str]
     """About the pages that are damaged, and left out."""
+    starts: datetime | None
+    """No event from this time on is lost, though some earlier ones may be there. None if none is stored."""
 
 
 def append(store: Store, events: Iterable[Event], on_damage: OnDamage) -> None:
@@ -41,12 +44,17 @@ def append(store: Store, events: Iterable[Event], on_damage: OnDamage) -> None:
         open_page(store, _KIND, name, _Page, on_damage).update(add)
 
 
-def read(store: Store, pending: Iterable[Event] = ()) -> History:
-    events, problems = dict[str, Event](), []
+def read(store: Store, pending: Iterable[Event] = (), since: datetime | None = None) -> History:
+    """Every event from `since` on. `pending` are those of the control record's journal."""
+    events, problems, cuts = dict[str, Event](), [], []
     for name, stored in store.scan(_KIND).items():
         try:
-            events |= {event.id: event for event in Document(store, _KIND, name, _Page, stored).value.entries}
+            entries = Document(store, _KIND, name, _Page, stored).value.entries
+            events |= {event.id: event for event in entries}
+            cuts += [entries[0].time + timedelta(seconds=1)] if len(entries) >= KEPT_PER_PAGE else []
         except DamagedError as error:
             problems.append(f"Some history is left out. {error}")
     events |= {event.id: event for event in pending}
-    return History(sorted(events.values(), key=lambda event: (event.time, event.id)), problems)
+    ordered = sorted(events.values(), key=lambda event: (event.time, event.id))
+    starts = max(cuts, default=ordered[0].time if ordered else None)
+    return History([event for event in ordered if not since or event.time >= since], problems, starts)
