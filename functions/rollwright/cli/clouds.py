@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from rollwright.cli.options import leading_to
 from rollwright.cli.reaching import Reply, chosen, local_deployment, reach
 from rollwright.commands.applying import Applies, command_applies
-from rollwright.commands.command import Command, parse_command
+from rollwright.commands.command import LATEST_ENTRIES, Command, parse_command
 from rollwright.commands.places import ENVIRONMENT, Places
 from rollwright.commands.reports import Report
 from rollwright.commands.unused import unused
@@ -155,5 +155,16 @@ def _joined(reports: dict[str, Report], command: Command) -> Report:
             elif cloud in joined["clouds"] and value not in joined.setdefault(key, ""):
                 joined[key] = f"{joined[key]} {value}".strip()
     if "history" in joined:
-        joined["history"] = sorted(joined["history"], key=lambda entry: entry["time"])[-command.limit :]
+        _limit_history(joined, command)
     return joined
+
+
+def _limit_history(joined: Report, command: Command) -> None:
+    entries = sorted(joined["history"], key=lambda entry: entry["time"])
+    if not command.since:
+        joined["history"] = entries[-(command.limit or LATEST_ENTRIES) :]
+        return
+    joined["history"] = entries[: command.limit]
+    joined["more"] = joined["more"] or len(joined["history"]) < len(entries)
+    if joined["more"]:
+        joined["notes"].append(f"These are the first {command.limit} entries. For all, leave out --limit.")

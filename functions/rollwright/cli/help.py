@@ -30,7 +30,7 @@ EXAMPLES = {
     "policy": ["rollwright policy rollwright.yaml"],
     "plan": ["rollwright plan", "rollwright plan web --policy rollwright.yaml"],
     "status": ["rollwright status", "rollwright status web --watch"],
-    "history": ["rollwright history web --limit 20"],
+    "history": ["rollwright history web --limit 20", "rollwright history --since 30d --json"],
     "wait": [
         "rollwright wait web --image web-2 --timeout 3h",
         "rollwright wait web --image web-2 --wave staging",

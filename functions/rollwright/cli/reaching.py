@@ -110,12 +110,12 @@ def _read(cloud: str, name: str, typed: dict[str, Any], policy: Path | None, pla
         except RollwrightError as error:
             if isinstance(error, BadInputError) or not rehearses:
                 raise
-    report, _, nothing_stored = run(deployment, parse_command(typed))
+    report, _, nothing_stored = run(deployment, parse_command(typed), is_local=True)
     if unread := state_problems(deployment):
         report["problems"] = [*report.get("problems", ()), *unread]
     elif report.get("groups") and nothing_stored:
         note = f"No deployment named {name!r} has run on {cloud}, so this shows no pause, pin or quarantine."
-        report["notes"] = [note]
+        report["notes"] = [*report.get("notes", ()), note]
     return Reply(report, deployment.policy)
 
 

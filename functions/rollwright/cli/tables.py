@@ -6,6 +6,7 @@ from datetime import timedelta
 from rollwright.cli import fleet_words as words
 from rollwright.cli.layout import Cell, Page, Styled
 from rollwright.commands.reports import OBSERVING, Report
+from rollwright.model.events import ROLLWRIGHT
 from rollwright.policy.values import spoken
 
 _COUNTED = {"none": "with nothing to do", "wait": "waiting", "hold": "held"}
@@ -34,7 +35,7 @@ def plan(report: Report, page: Page) -> list[str]:
 def history(report: Report, page: Page) -> list[str]:
     entries = report["history"]
     if not entries:
-        return ["Nothing yet."]
+        return ["Nothing in that time." if "starts" in report else "Nothing yet."]
     waves = [
         "" if entry.get("wave") is None else words.wave_label(entry["wave"], entry.get("wave_name"))
         for entry in entries
@@ -46,7 +47,7 @@ def history(report: Report, page: Page) -> list[str]:
             entry["name"] or entry["channel"],
             wave,
             entry["event"],
-            f"{entry['detail']}{f' ({by})' if (by := entry['by']) else ''}",
+            entry["detail"] + f" ({entry['by']})" * (entry["by"] not in ("", ROLLWRIGHT)),
         ]
         for entry, wave in zip(entries, waves, strict=True)
     ]

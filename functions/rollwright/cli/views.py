@@ -65,16 +65,25 @@ def status(subject: str | None, watch: bool, cloud: str | None, deployment: str,
 
 @click.command()
 @options.subject(required=False)
-@click.option("--limit", default=50, metavar="N", help="The latest N entries.  [default: 50]")
+@click.option("--since", metavar="WHEN", help="Every entry from a date, a time, or a span ago such as 30d.")
+@click.option(
+    "--limit", type=int, metavar="N", help="The latest N entries, 50 unless given. With --since, the first N."
+)
 @options.common
-def history(subject: str | None, limit: int, cloud: str | None, deployment: str, as_json: bool) -> None:
+def history(
+    subject: str | None,
+    since: str | None,
+    limit: int | None,
+    cloud: str | None,
+    deployment: str,
+    as_json: bool,
+) -> None:
     """Show what was changed, when, why and by whom."""
     from rollwright.cli.clouds import ask
     from rollwright.cli.output import finish
 
-    finish(
-        ask({"action": "history", "subject": subject, "limit": limit}, cloud, deployment), "history", as_json
-    )
+    typed = {"action": "history", "subject": subject, "since": since, "limit": limit}
+    finish(ask(typed, cloud, deployment), "history", as_json)
 
 
 @click.command()

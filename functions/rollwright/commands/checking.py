@@ -63,7 +63,7 @@ def _passed(view: View, waves: list[WaveView], name: str, image: Image) -> Done:
         first, missing = wanting[0], missing_checks(wanting[0])
         left = f" Still wanted: {', '.join(missing)}." * bool(missing)
         message = f"{image.label} passed the check {name} in {first.title}.{left}"
-        return Done(message, (release,), first.number, check=name)
+        return Done(message, (release,), first.number, check=name, passed=True)
     for wave in reversed(waves):
         state = wave.state
         if state.release == release:
@@ -117,7 +117,8 @@ def _failed(view: View, waves: list[WaveView], name: str, image: Image, command:
         reason=command.reason,
     )
     to_move_them = f" To roll them back, run: {rollbacks[0]}" if rollbacks else ""
-    return Done(f"{title}. {outcome}{keepers}{to_move_them}", (image.release,), wave.number, check=name)
+    message = f"{title}. {outcome}{keepers}{to_move_them}"
+    return Done(message, (image.release,), wave.number, check=name, passed=False)
 
 
 def _is_leaving(group: GroupView, releases: set[str]) -> bool:

@@ -6,9 +6,11 @@ import msgspec
 
 from rollwright.errors import BadInputError
 from rollwright.events import action_of, as_text
+from rollwright.model.events import ROLLWRIGHT
 from rollwright.notices.notice import printable, shorten
 from rollwright.notices.suggestions import without_suggestions
 
+LATEST_ENTRIES, MOST_ENTRIES = 50, 5000
 _LONGEST = 500
 _Text = Annotated[str, msgspec.Meta(max_length=_LONGEST)]
 
@@ -16,7 +18,7 @@ _SUBJECT = {"channel", "group", "subject"}
 _PROSE = ("reason", "by")
 _ANY = {*_SUBJECT, "every_cloud"}
 _CHANGE = {*_ANY, *_PROSE, "id", "dry_run"}
-READS = {"plan": _ANY, "status": {*_ANY, "image"}, "history": {*_ANY, "limit"}}
+READS = {"plan": _ANY, "status": {*_ANY, "image"}, "history": {*_ANY, "limit", "since", "after"}}
 FIELDS = READS | {
     "sync": _CHANGE,
     "sweep": {"id"},
@@ -49,7 +51,10 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True):
     by: _Text = ""
     id: _Text = ""
     """Commands with the same id act once."""
-    limit: Annotated[int, msgspec.Meta(ge=1, le=5000)] = 50
+    limit: Annotated[int, msgspec.Meta(ge=1, le=MOST_ENTRIES)] | None = None
+    since: _Text = ""
+    after: _Text = ""
+    """The id of an entry at the very time of `since`. The answer goes on from the next entry."""
     every_cloud: bool = False
     """Other clouds get it too, so a name that is unknown here is an answer, and no refusal."""
     dry_run: bool = False
@@ -63,6 +68,13 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True):
     @property
     def named(self) -> str:
         return (self.channel or self.group or self.subject).strip()
+
+    @property
+    def actor(self) -> str:
+        """For the history, where a command never passes for something that Rollwright did by itself."""
+        if self.by and self.by.casefold() != ROLLWRIGHT.casefold():
+            return self.by
+        return "an unnamed caller" + f" (request {_one_line(self.id)})" * bool(self.id)
 
     @property
     def signature(self) -> str:
@@ -84,6 +96,10 @@ def parse_command(typed: Any, *, delivery: str = "", caller: str = "") -> Comman
         command = msgspec.convert(typed | {"action": action}, Command, strict=False)
     except msgspec.ValidationError as error:
         raise BadInputError(f"The command is not valid: {str(error).replace('$.', '')}.") from error
+    if "since" in typed and not command.since.strip():
+        raise BadInputError("`since` is empty. Give a date such as 2027-01-31, or a span such as 30d.")
+    if command.after and not command.since:
+        raise BadInputError("`after` needs `since`. Send both as the last answer's `next` has them.")
     by, reason = _one_line(as_text(caller) or command.by), _one_line(command.reason)
     return msgspec.structs.replace(command, id=command.id or as_text(delivery), by=by, reason=reason)
 

@@ -49,15 +49,14 @@ def apply_control(view: View, subject: Subject, command: Command) -> Report:
     """It changes only the view."""
     for wave in view.waves:
         choose_release(view, wave)
+    view.by, view.why = command.actor, command.reason
     try:
         done = CONTROLS[command.action](view, subject, command)
     except NoChangeError as nothing:
         return {"changed": False, "message": str(nothing)}
     detail = joined(done.message, f"Reason: {command.reason.rstrip('.')}." * bool(command.reason))
-    facts = {"images": done.images, "wave": done.wave, "without_proof": done.without_proof}
-    view.note(
-        command.action, detail, subject.group or subject.channel, by=command.by, check=done.check, **facts
-    )
+    facts = {name: value for name, value in done._asdict().items() if name != "message"}
+    view.note_on(subject.key, command.action, detail, **facts)
     # In `mode: observe` no notice is sent, and this one would be stale by the time that one is.
     if command.action in _NOTICES and view.policy.mode is Mode.APPLY:
         _tell(view, subject, command, done)

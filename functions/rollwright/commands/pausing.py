@@ -25,7 +25,8 @@ def pause(view: View, subject: Subject, command: Command) -> Done:
         new = structs.replace(new, reason=new.reason or old.reason)
     view.control.pauses[subject.key] = new
     end = f" until {in_utc(until)}" if until else ""
-    return Done(f"Paused {subject.name}{end}. Nothing starts, and updates under way run to their end.")
+    message = f"Paused {subject.name}{end}. Nothing starts, and updates under way run to their end."
+    return Done(message, until=until, ends=old.order if old else None)
 
 
 def resume(view: View, subject: Subject, command: Command) -> Done:
@@ -36,7 +37,7 @@ def resume(view: View, subject: Subject, command: Command) -> Done:
         others.append(f"{subject.name}, by its tag rollwright-paused")
     still = f" Still paused: {', '.join(others)}." if others else ""
     if was_paused:
-        return Done(f"Resumed {subject.name}.{still}")
+        return Done(f"Resumed {subject.name}.{still}", ends=was_paused.order)
     refusal = NothingToActOnError if _is_held_up_otherwise(view, subject) else NoChangeError
     raise refusal(f"There is no pause on {subject.name}.{still}")
 

@@ -5,6 +5,7 @@ from rollwright.commands.results import Done, NoChangeError, NothingToActOnError
 from rollwright.commands.subjects import Subject, find_image, refuse_if_quarantined
 from rollwright.errors import BadInputError
 from rollwright.model.control import EVERYTHING, channel_subject
+from rollwright.model.events import Order
 from rollwright.model.images import labels
 from rollwright.planner.view import View
 
@@ -40,16 +41,18 @@ def pin(view: View, subject: Subject, command: Command) -> Done:
     if after == before:
         raise NoChangeError(f"{subject.name} is already pinned to {labels(images)}.")
     view.control.pins[subject.key] = after
+    replaced = view.control.pin_orders.get(subject.key, Order()) if before else None
+    view.control.pin_orders[subject.key] = Order(view.now, view.by, view.why)
     gates = _GATES_OF_A_GROUP if subject.group else _GATES_OF_A_CHANNEL
     releases = tuple(image.release for image in images.values())
-    return Done(f"Pinned {subject.name} to {labels(images)}. {gates}", releases)
+    return Done(f"Pinned {subject.name} to {labels(images)}. {gates}", releases, ends=replaced)
 
 
 def unpin(view: View, subject: Subject, command: Command) -> Done:
     if subject.key == EVERYTHING:
         raise BadInputError("Name the channel or group to unpin.")
     pins = view.control.pins
-    was_pinned = pins.pop(subject.key, None) is not None
+    was_pinned = pins.pop(subject.key, {})
     others = [subject.channel] * (channel_subject(subject.channel) in pins)
     others += (view.name(member) for member in subject.members if member.key in pins)
     still = f" Still pinned: {', '.join(others)}." * bool(others)
@@ -57,4 +60,5 @@ def unpin(view: View, subject: Subject, command: Command) -> Done:
         raise (NothingToActOnError if others else NoChangeError)(
             f"{subject.name} has no pin of its own.{still}"
         )
-    return Done(f"Unpinned {subject.name}.{still}")
+    ended = view.control.pin_orders.pop(subject.key, Order())
+    return Done(f"Unpinned {subject.name}.{still}", tuple(was_pinned.values()), ends=ended)

@@ -9,7 +9,6 @@ import msgspec
 
 from rollwright.commands.subjects import Subject, find_release
 from rollwright.model.control import EVERYTHING, Stage, channel_subject
-from rollwright.model.events import Event
 from rollwright.model.groups import Group
 from rollwright.model.images import Release, labels
 from rollwright.model.reasons import Action
@@ -78,7 +77,7 @@ def group_report(view: View, member: GroupView) -> Report:
         "cloud": view.snapshot.cloud,
         "channel": member.settings.channel,
         "wave": member.settings.wave,
-        "wave_name": _wave_name(view, member.settings.channel, member.settings.wave),
+        "wave_name": wave_name(view, member.settings.channel, member.settings.wave),
         "one_at_a_time": member.record.one_at_a_time,
         "tracks": [wave.track for wave in member.waves],
         "action": str(decision.action),
@@ -162,18 +161,7 @@ def _oldest_instance_seconds(view: View, member: GroupView) -> int | None:
     return max(0, int((view.now - launched).total_seconds())) if launched else None
 
 
-def history_report(view: View, entries: Iterable[Event]) -> list[Report]:
-    fields = ("event", "detail", "channel", "group", "by")
-    names = {key: view.name(member) for key, member in view.groups.items()}
-    return [
-        {"time": e.time.isoformat(), "cloud": view.snapshot.cloud, "name": names.get(e.group, e.group)}
-        | {field: getattr(e, field) for field in fields}
-        | {"wave": e.wave, "wave_name": "" if e.wave is None else _wave_name(view, e.channel, e.wave)}
-        for e in entries
-    ]
-
-
-def _wave_name(view: View, channel: str, number: int) -> str:
+def wave_name(view: View, channel: str, number: int) -> str:
     return str(view.policy.channel(channel).wave(number).name or "")
 
 
@@ -228,7 +216,7 @@ def _wave_report(view: View, wave: WaveView) -> Report:
     bad = [view.name(member) for member in wave.groups if member.releases & view.control.quarantine.keys()]
     return {
         "wave": wave.number,
-        "name": _wave_name(view, wave.channel, wave.number),
+        "name": wave_name(view, wave.channel, wave.number),
         "label": wave.label,
         "stage": ON_A_BAD_IMAGE if bad and wave.state.stage is Stage.DONE else str(wave.state.stage),
         "quarantined": bad,

@@ -1,8 +1,10 @@
 """How an operator's command ends: it changes the state, things are so already, or it cannot be done."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from rollwright.errors import UnknownNameError
+from rollwright.model.events import Order
 
 
 class Done(NamedTuple):
@@ -13,6 +15,9 @@ class Done(NamedTuple):
     wave: int | None = None
     without_proof: tuple[str, ...] = ()
     check: str = ""
+    passed: bool | None = None
+    until: datetime | None = None
+    ends: Order | None = None
 
 
 class NoChangeError(Exception):

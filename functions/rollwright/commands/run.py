@@ -9,7 +9,8 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt
 from rollwright.commands.command import READS, Command
 from rollwright.commands.controls import ANSWER_A_WAVE, CONTROLS, apply_control
 from rollwright.commands.forecasts import add_forecasts
-from rollwright.commands.reports import Report, followed, history_report, plan_report, status_report
+from rollwright.commands.history_report import history_report
+from rollwright.commands.reports import Report, followed, plan_report, status_report
 from rollwright.commands.shortfall import with_shortfall
 from rollwright.commands.subjects import Subject, find_subject
 from rollwright.engine.additions import forecasts
@@ -20,10 +21,8 @@ from rollwright.engine.views import control_view, stored_view, surveyed_view
 from rollwright.errors import CloudError, UnknownNameError
 from rollwright.events import Hint
 from rollwright.model.control import Control
-from rollwright.model.events import Event
 from rollwright.planner.inventory import take_inventory
 from rollwright.planner.view import View
-from rollwright.state import history
 from rollwright.state.control import StoredState
 from rollwright.state.deployed import repair_policy
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
@@ -44,13 +43,13 @@ class Answer(NamedTuple):
     """A view found no state, so no deployment has run."""
 
 
-def run(deployment: Deployment, command: Command) -> Answer:
+def run(deployment: Deployment, command: Command, *, is_local: bool = False) -> Answer:
+    """`is_local` says that the CLI runs it, so the answer need not fit a function's response."""
     try:
         if command.action in READS:
             stored = deployment.read_state()
-            return Answer(
-                _read(deployment, stored, command), nothing_stored=stored.control.value == Control()
-            )
+            report = _read(deployment, stored, command, is_local=is_local)
+            return Answer(report, nothing_stored=stored.control.value == Control())
         return Answer(_rehearse(deployment, command)) if command.dry_run else _change(deployment, command)
     except UnknownNameError as error:
         if not command.every_cloud:
@@ -87,7 +86,7 @@ def _change(deployment: Deployment, command: Command) -> Answer:
     )
 
 
-def _read(deployment: Deployment, stored: StoredState, command: Command) -> Report:
+def _read(deployment: Deployment, stored: StoredState, command: Command, *, is_local: bool) -> Report:
     if command.action == "plan":
         view = dry_run(deployment, stored).view
         return plan_report(view, find_subject(view, command).members) | {"followed": followed(view)}
@@ -102,16 +101,8 @@ def _read(deployment: Deployment, stored: StoredState, command: Command) -> Repo
         add_forecasts(report, view, forecasts(view, reader))
         if not subject.group:
             return report | {"history": []}
-    events, problems, _ = history.read(deployment.store, view.control.journal)
-    concerning = [event for event in events if _concerns(event, subject)]
-    report["history"] = history_report(view, concerning[-command.limit :])
-    return report | ({"problems": [*report.get("problems", ()), *problems]} if problems else {})
-
-
-def _concerns(event: Event, subject: Subject) -> bool:
-    if event.group and subject.group:
-        return event.group == subject.key
-    return not subject.channel or event.channel == subject.channel or not (event.channel or event.group)
+    found = history_report(deployment.store, view, subject, command, is_local=is_local)
+    return report | found | {"problems": [*report.get("problems", ()), *found["problems"]]}
 
 
 @retry(retry=retry_if_exception_type(ConflictError), stop=stop_after_attempt(UPDATE_ATTEMPTS), reraise=True)

@@ -21,7 +21,7 @@ from rollwright.engine.execute import Execution, log_decision
 from rollwright.engine.reads import plan_with_evidence
 from rollwright.events import Hint
 from rollwright.model.control import Control
-from rollwright.model.events import DETAIL_LIMIT, Event
+from rollwright.model.events import DETAIL_LIMIT, ROLLWRIGHT, Event
 from rollwright.model.evidence import ReadFailed, Snapshot
 from rollwright.model.phases import Active, GroupState, Soaking
 from rollwright.model.reasons import Action
@@ -165,7 +165,7 @@ def _with_policy(deployment: Deployment, control: Control, view: View) -> Contro
     if control.policy == (identity := digest(source) if source else ""):
         return control
     change = shorten(replace_policy(deployment.store, source), DETAIL_LIMIT)
-    event = Event(f"{view.seed}-", view.now, "policy", change)
+    event = Event(f"{view.seed}-", view.now, "policy", change, by=ROLLWRIGHT)
     return structs.replace(control, policy=identity, journal=[*control.journal, event])
 
 

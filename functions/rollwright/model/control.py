@@ -26,6 +26,10 @@ def subject_name(subject: str) -> str:
     return "everything" if subject == EVERYTHING else subject.removeprefix("channel:")
 
 
+def channel_of_track(name: str) -> str:
+    return name.rpartition("/")[0].partition(" via ")[0]
+
+
 class Quarantine(Struct, frozen=True, omit_defaults=True):
     name: str
     channel: str
@@ -41,6 +45,10 @@ class Pause(Struct, frozen=True, omit_defaults=True):
     """One `pause` stopped every cloud, so one `resume` may lift it on them all."""
     until: datetime | None = None
     """When it ends by itself."""
+
+    @property
+    def order(self) -> Order:
+        return Order(self.since, self.by, self.reason, self.until)
 
     def __str__(self) -> str:
         who, why = f" by {self.by}" * bool(self.by), f" ({self.reason})" * bool(self.reason)
@@ -134,6 +142,8 @@ class Control(Struct, omit_defaults=True):
     """By release: a group that was failing on it, and has left it with no verdict."""
     pauses: dict[str, Pause] = {}
     """By subject: everything, a channel or a group's key."""
+    paused_by_tag: dict[str, datetime] = {}
+    """By the group's key: when it was first seen with rollwright-paused. Only the history goes by this."""
     pins: dict[str, dict[str, str]] = {}
     """By subject: a release for each architecture."""
     pin_orders: dict[str, Order] = {}

@@ -5,15 +5,16 @@ A group's update has these events. They share `group`, `began`, `kind`, `reason`
     roll, roll-back, refresh, retag   It starts.
     finished                          It is verified. A soak may follow.
     superseded, abandoned             It ends in another way.
-    failed, suspected, inconclusive   A verdict on it. One that comes after `finished` has only `target`.
+    failed, suspected, inconclusive   A verdict on it. After `finished`, it has only the images.
 
 An exception to the rules has an event for its start, and one for its end that repeats the start in `ends`.
 So an exception that began before the time that is read is either in some `ends`, or still in `Control`.
 
-    pause      resume, or another pause     Control.pauses
-    pin        unpin, or another pin        Control.pin_orders
-    expedite   expedite-ended               Track.expedited
-    freeze     unfreeze                     Control.freezes
+    pause        resume, or another pause   Control.pauses
+    tag-paused   tag-resumed                Control.paused_by_tag
+    pin          unpin, or another pin      Control.pin_orders
+    expedite     expedite-ended             Track.expedited
+    freeze       unfreeze                   Control.freezes
 
 Entries that an older release wrote may have no field after `by`, and their `by` may be empty.
 """
@@ -119,7 +120,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     until: datetime | None = None
     """For a pause or a freeze: when it is set to end by itself."""
     ends: Order | None = None
-    """The pause, pin, expedite or freeze that this event ends or replaces. A pause ends by its `until`."""
+    """The pause, pin, expedite or freeze that this event ends or replaces."""
     freeze: NotedFreeze | None = None
     """For `freeze` and `unfreeze`: what the policy has gained or lost. An edit is one event of each."""
     due: datetime | None = None

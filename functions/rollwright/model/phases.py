@@ -50,6 +50,8 @@ class Active(_Phase, frozen=True, kw_only=True):
     """How far the update had come at that time."""
     told: bool = False
     """People have had a notice that it makes no progress."""
+    all_ran: datetime | None = None
+    """Since when every instance has been on the operation's images."""
 
 
 class Starting(Active, frozen=True, kw_only=True):

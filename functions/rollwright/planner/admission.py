@@ -65,7 +65,7 @@ def admit(view: View, starts: Starts) -> None:
         if prepared.restore is not None:
             group.record.restore = prepared.restore
         view.shared = view.shared | prepared.shared
-        view.note(operation.kind, proposal.detail, group, images=operation.releases_to_note)
+        view.note(operation.kind, proposal.detail, group, operation)
         if prepared.left_to_do:
             title = f"The {operation.kind} of {view.name(group)} needs you"
             view.tell("held", title, prepared.left_to_do, about=group)

@@ -49,7 +49,7 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
         group.record.stack_releases = sorted(releases_of(operation.images))
     elif operation.reason == Reason.STACK_BEHIND and result is Conclusion.ABANDONED:
         group.record.stack_tried = group.record.stack_releases
-    _note(view, group, operation, result)
+    _note(view, group, phase, result)
     if operation.kind.changes_image:
         # A move to a copy does not settle a contest over the release.
         if not (operation.in_place and moved_images(group)):
@@ -79,15 +79,22 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
         group.move(IDLE)
 
 
-def _note(view: View, group: GroupView, operation: Operation, result: Conclusion) -> None:
-    images = labels(operation.images)
+def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> None:
+    operation, images = phase.operation, labels(phase.operation.images)
     if result is Conclusion.DONE:
         done = "It launches {images}." if operation.in_place else _DONE[operation.kind]
         done = "Its old instances were replaced." if operation.launched_before else done
-        view.note("finished", done.format(images=images), group, images=operation.releases_to_note)
+        spared, all_ran = 0, None
+        if operation.kind.changes_image and not operation.in_place:
+            spared = len(group.listed.instances) - group.instances_on(releases_of(operation.images))
+            all_ran = None if spared else phase.all_ran or view.now
+        view.note("finished", done.format(images=images), group, operation, spared=spared, all_ran=all_ran)
     elif result is Conclusion.SUPERSEDED:
         detail = f"The update to {images} ended, but someone has given the group {labels(group.launches)}."
-        view.note("superseded", detail, group, images=operation.releases_to_note)
+        view.note("superseded", detail, group, operation)
+    else:
+        how = "never began" if result is Conclusion.NEVER_BEGAN else "has ended unfinished"
+        view.note("abandoned", f"The {operation.kind} {how}.", group, operation)
 
 
 def _keep_past(group: GroupView, operation: Operation, result: Conclusion) -> None:

@@ -1,10 +1,13 @@
 """Each rollout that people were told of gets a notice of its end, and so does each way back."""
 
-from rollwright.model.control import Stage, Track, channel_subject
+from copy import copy
+
+from rollwright.model.control import Stage, Track, channel_of_track, channel_subject
 from rollwright.model.images import Image, labels
 from rollwright.model.phases import AvoidReleases
 from rollwright.model.reasons import Reason
 from rollwright.planner.announcements import decision_lines
+from rollwright.planner.exception_notes import end_expedites
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
@@ -26,7 +29,9 @@ def tell_of_ends(view: View, first: WaveView) -> None:
 
 
 def tell_of_lost_track(view: View, name: str, track: Track) -> None:
-    channel = name.rpartition("/")[0].partition(" via ")[0]
+    channel = channel_of_track(name)
+    # The track is the stored one, which planning must leave as it is.
+    end_expedites(view, name, copy(track), track.expedited)
     for image in (view.image_of(channel, release) for release in track.announced):
         title = f"The rollout of {image.label} on {channel} has ended"
         view.note("stopped", f"{title}, as it has no group left.", channel, images=(image.release,))

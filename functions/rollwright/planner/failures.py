@@ -14,7 +14,9 @@ from rollwright.model.phases import AvoidReleases, UntilSettingsChange
 from rollwright.model.reasons import Reason
 from rollwright.model.trials import Trial
 from rollwright.notices.notice import shorten
+from rollwright.planner.exception_notes import end_expedites
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.noting import of_verdict
 from rollwright.planner.patience import ENDS_BY_ITSELF
 from rollwright.planner.second_tries import give_no_verdict, has_a_try_left, sits_out_an_outage, suspect
 from rollwright.planner.view import View
@@ -38,10 +40,10 @@ def apply_failures(view: View, failures: Iterable[Failed]) -> None:
         failures, key=lambda f: f.failure.blame is not Blame.IMAGE
     ):
         if not operation:
-            _image_failed(view, group, images, failure)
+            _image_failed(view, group, images, failure, None)
         elif operation.kind is Kind.ROLL and operation.reason != Reason.IMAGE_GONE:
             brought = [image for image in operation.images.values() if image.release in operation.releases]
-            _image_failed(view, group, brought, failure)
+            _image_failed(view, group, brought, failure, operation)
         else:
             _operation_failed(view, group, operation, failure)
 
@@ -86,8 +88,8 @@ def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -
         # After a retry it starts again from the first canary.
         for track in (view.control.tracks[wave.track] for wave in view.waves if wave.channel == channel):
             track.announced = tuple(each for each in track.announced if each != release)
-        for track in view.control.tracks.values():
-            track.expedited = {each: order for each, order in track.expedited.items() if each != release}
+        for name, track in view.control.tracks.items():
+            end_expedites(view, name, track, [release])
             for wave in track.waves.values():
                 wave.promoted = tuple(each for each in wave.promoted if each != release)
                 if wave.release == release:
@@ -110,7 +112,8 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
     avoids, fails_too = group.avoids, failure.blame in (Blame.IMAGE, Blame.SUSPECTED)
     if operation.kind is Kind.ROLL_BACK and avoids and fails_too and sits_out_an_outage(view, group):
         if avoids.reason != Reason.INCONCLUSIVE:
-            detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {_quoted(failure)}")
+            evidence = f"After it went back: {_quoted(failure)}"
+            detail = give_no_verdict(view, group, avoids.releases, evidence, operation)
             group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
         return
     if operation.kind is Kind.ROLL_BACK:
@@ -139,7 +142,7 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
         group.hold = UntilSettingsChange(
             Reason.REFRESH_FAILED, detail, operation.applies or group.fingerprint
         )
-    view.note("failed", detail, group)
+    view.note("failed", detail, group, operation, blame=str(failure.blame))
     title = f"The {operation.kind} of {view.name(group)} failed"
     runs = " and ".join(sorted(image.label for image in group.images))
     now = f"{view.name(group)} is not back" if operation.kind is Kind.ROLL_BACK else "Nothing is undone"
@@ -157,18 +160,22 @@ def _hold_until_a_newer_image(view: View, group: GroupView, operation: Operation
     group.hold = AvoidReleases(Reason.REFRESH_FAILED, detail, earlier.releases, ranks, earlier.must_leave)
 
 
-def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> None:
+def _image_failed(
+    view: View, group: GroupView, images: Sequence[Image], failure: Failure, operation: Operation | None
+) -> None:
     name, where, channel = " and ".join(i.label for i in images), view.name(group), group.record.channel
     releases = {image.release for image in images}
     known = releases <= view.control.quarantine.keys()
     can_go_back = has_a_way_back(view, group, releases)
     if failure.blame is Blame.INCONCLUSIVE and not known:
-        detail = give_no_verdict(view, group, sorted(releases), _quoted(failure))
+        detail = give_no_verdict(view, group, sorted(releases), _quoted(failure), operation)
         hold_back(view, group, images, Reason.INCONCLUSIVE, detail, must_leave=True)
         return
     if failure.blame is Blame.SUSPECTED:
         if can_go_back and not known and has_a_try_left(group, releases):
-            detail = suspect(view, group, images, structs.replace(failure, detail=_quoted(failure)))
+            detail = suspect(
+                view, group, images, structs.replace(failure, detail=_quoted(failure)), operation
+            )
             hold_back(view, group, images, Reason.SECOND_TRY, detail, must_leave=True)
             return
         failure = structs.replace(failure, blame=Blame.IMAGE)
@@ -195,7 +202,8 @@ def _image_failed(view: View, group: GroupView, images: Sequence[Image], failure
     for other, unproven in emptied.items():
         hold_back(view, other, unproven, reason, detail, must_leave=True)
     hold_back(view, group, images, reason, detail, must_leave=failure.blame is not Blame.PERSON)
-    view.note("failed", cause, group, images=tuple(sorted(releases)), blame=failure.blame)
+    facts = of_verdict(view, group, sorted(releases), operation)
+    view.note("failed", cause, group, operation, blame=str(failure.blame), **facts)
     if known:
         return
 

@@ -103,7 +103,7 @@ def _tell_of_bad_image(view: View, group: GroupView, bad: Images) -> None:
     title = f"{view.name(group)} now launches {labels(bad)}, which is quarantined"
     remedy = remedy_for_follower(group)
     body = f"Rollwright did not give it that image, and leaves it as it is. {remedy}".strip()
-    view.note("quarantined", f"{title}.", group)
+    view.note("quarantined", f"{title}.", group, images=tuple(image.release for image in bad.values()))
     rollbacks = (view.command("rollback", group, image=image) for image in bad.values())
     commands = [view.command("status", group)] if remedy else rollbacks
     view.tell("failed", title, body, *commands, about=group, images=bad.values())

@@ -78,7 +78,16 @@ def _working_copy(control: Control) -> Control:
         name: structs.replace(track, waves={number: copy(wave) for number, wave in track.waves.items()})
         for name, track in control.tracks.items()
     }
-    changeable = ("quarantine", "suspects", "left_failing", "pauses", "pins", "last_starts", "outages")
+    changeable = (
+        "quarantine",
+        "suspects",
+        "left_failing",
+        "pauses",
+        "pins",
+        "pin_orders",
+        "last_starts",
+        "outages",
+    )
     return structs.replace(control, tracks=tracks, **{n: dict(getattr(control, n)) for n in changeable})
 
 

@@ -39,7 +39,7 @@ def make_way_for_expedited_image(view: View, group: GroupView) -> None:
         detail = f"It makes way for {release.label}, which is expedited."
         call_off(view, group, Failure(Blame.ELSEWHERE, detail))
         group.effect, group.step, group.decision = None, None, wait(Reason.GOING_BACK, detail)
-        view.note("overtaken", f"Its update is stopped. {detail}", group, images=operation.releases_to_note)
+        view.note("overtaken", f"Its update is stopped. {detail}", group, operation)
         view.wake_in(_SOON)
 
 

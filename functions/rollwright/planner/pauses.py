@@ -34,5 +34,5 @@ def end_pauses_that_are_over(view: View) -> None:
             group, name = view.groups.get(subject), subject_name(subject)
             about = group or (name if subject == channel_subject(name) else "")
             title = f"The pause of {view.name(group) if group else name} has ended"
-            view.note("resume", f"{title}, at the time that was set for it.", about)
+            view.note_on(subject, "resume", f"{title}, at the time that was set for it.", ends=pause.order)
             view.tell("resume", title, f"It was paused {pause}.", about=about)

@@ -3,6 +3,7 @@
 from rollwright.model.control import Stage, Track, channel_subject
 from rollwright.model.images import Release
 from rollwright.planner.canary import is_at_work
+from rollwright.planner.exception_notes import end_expedites
 from rollwright.planner.relation import is_behind
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
@@ -48,11 +49,9 @@ def forget_spent_permits(view: View, first: WaveView) -> None:
     unsound = view.control.quarantine.keys() | view.control.left_failing.keys()
     sound = {each.id: each for each in first.catalogue.releases if each.id not in unsound}
     pin = view.control.pins.get(channel_subject(first.channel), {}).get(first.architecture)
-    track.expedited = {
-        release: order
-        for release, order in track.expedited.items()
-        if release in sound and pin in (None, release) and _is_under_way(view, first, sound[release])
-    }
+    wanted = (release for release in track.expedited if release in sound and pin in (None, release))
+    needed = {release for release in wanted if _is_under_way(view, first, sound[release])}
+    end_expedites(view, first.track, track, track.expedited.keys() - needed)
     waves = {str(wave.number): wave for wave in first.onwards()}
     for key, releases in track.approved.items():
         coming = [

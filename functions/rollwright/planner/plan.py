@@ -18,6 +18,7 @@ from rollwright.planner.checks import want_checks
 from rollwright.planner.cleanup import plan_cleanup
 from rollwright.planner.deadline_notices import tell_of_deadlines
 from rollwright.planner.endings import tell_of_ends, tell_of_lost_track, tell_of_returns
+from rollwright.planner.exception_notes import note_freezes, note_pauses_by_tag
 from rollwright.planner.explain import explain
 from rollwright.planner.failures import apply_failures
 from rollwright.planner.inventory import take_inventory
@@ -60,6 +61,8 @@ def plan(
     view = take_inventory(snapshot, state, policy, seed)
     view.starts_nothing = starts_nothing
     listed = [group for group in view.groups.values() if not group.absent]
+    note_freezes(view)
+    note_pauses_by_tag(view)
 
     apply_failures(view, [failed for group in listed for failed in advance(view, group)])
     recalled = [group for group in listed if is_recalled(view, group)]

@@ -8,7 +8,7 @@ from msgspec import structs
 from rollwright.model.evidence import Priority, ReadHealth
 from rollwright.model.health import GroupHealth
 from rollwright.model.images import Image
-from rollwright.model.operations import Failure
+from rollwright.model.operations import Failure, Operation
 from rollwright.model.reasons import Decision, Reason, wait
 from rollwright.model.trials import Suspicion, Trial
 from rollwright.planner.canary import is_at_work
@@ -16,6 +16,7 @@ from rollwright.planner.group_view import GroupView
 from rollwright.planner.health import illness, new_and_old, tally
 from rollwright.planner.holds import newer_release_is_due
 from rollwright.planner.illness import note_illness, usual_share
+from rollwright.planner.noting import of_verdict
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.view import View
 from rollwright.planner.way_back import whereabouts
@@ -35,7 +36,9 @@ def has_a_try_left(group: GroupView, releases: Collection[str]) -> bool:
     return trial.is_cleared and not trial.second_try.is_repeated
 
 
-def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Failure) -> str:
+def suspect(
+    view: View, group: GroupView, images: Sequence[Image], failure: Failure, operation: Operation | None
+) -> str:
     """Returns the sentence for the group's hold."""
     releases = tuple(sorted(image.release for image in images))
     earlier = group.trial_on(releases)
@@ -53,7 +56,7 @@ def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Fail
     is_news = not view.control.suspects.keys() >= set(releases)
     for release in releases:
         view.control.suspects.setdefault(release, suspicion)
-    view.note("suspected", cause, group, images=releases)
+    view.note("suspected", cause, group, operation, **of_verdict(view, group, releases, operation))
     outcome = "The update is undone and tried once more. Until then no other group starts on the image."
     if is_news:
         commands = view.command("status", group), view.command("pause", group.record.channel)
@@ -62,7 +65,9 @@ def suspect(view: View, group: GroupView, images: Sequence[Image], failure: Fail
     return f"{cause} {outcome}"
 
 
-def give_no_verdict(view: View, group: GroupView, releases: Sequence[str], evidence: str) -> str:
+def give_no_verdict(
+    view: View, group: GroupView, releases: Sequence[str], evidence: str, operation: Operation | None
+) -> str:
     """The old instances fail too. Returns the sentence for the group's hold."""
     for release in releases:
         if (suspicion := view.control.suspects.get(release)) and suspicion.group == group.key:
@@ -72,7 +77,7 @@ def give_no_verdict(view: View, group: GroupView, releases: Sequence[str], evide
         "The image is not blamed. The update is undone, and tried again when the group is well. If its load "
         "balancer refuses instances by design, set `ignore_load_balancer` in the policy."
     )
-    view.note("inconclusive", evidence, group, images=tuple(releases))
+    view.note("inconclusive", evidence, group, operation, **of_verdict(view, group, releases, operation))
     title = f"{view.name(group)} fails on its old image too"
     body = f"{evidence}\n\n{whereabouts(view, group, releases)} {outcome}"
     images = (view.image_of(group.record.channel, release) for release in releases)
@@ -107,7 +112,7 @@ def lift_hold_once_well(view: View, group: GroupView) -> None:
         if counted.serving or not own:
             group.hold = None
     elif not is_inconclusive:
-        detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {problem}")
+        detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {problem}", None)
         group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
 
 

@@ -47,7 +47,7 @@ def watch_progress(
     stuck = f"It has made no progress since {in_utc(phase.since)}. {remedy}"
     if not phase.told:
         group.move(structs.replace(phase, told=True))
-        view.note("stuck", stuck, group)
+        view.note("stuck", stuck, group, phase.operation)
         title = f"The {phase.operation.kind} of {view.name(group)} has made no progress for {spoken(still)}"
         view.tell("held", title, f"{decision.detail}\n\n{remedy}", view.command("status", group), about=group)
     return decision._replace(detail=f"{decision.detail} {stuck}")

@@ -3,14 +3,14 @@
 Each function moves the group on and returns None, or leaves it in its phase and returns why.
 """
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any, TypeVar
 
 from msgspec import structs
 
 from rollwright.model.effects import Advance, Stop
 from rollwright.model.evidence import Priority, ReadUpdate
-from rollwright.model.images import labels
+from rollwright.model.images import labels, releases_of
 from rollwright.model.operations import Blame, Failure, Kind, Operation
 from rollwright.model.phases import Active, Starting, Stopping, Updating, Verifying
 from rollwright.model.reasons import Decision, Reason, wait
@@ -142,7 +142,7 @@ def _phase(group: GroupView) -> Starting | Updating | Verifying | Stopping:
 def _next(view: View, group: GroupView, kind: type[P], **fields: Any) -> P:
     phase = _phase(group)
     carried: dict[str, Any] = {"interrupted": phase.interrupted, "missing_since": phase.missing_since}
-    return kind(operation=phase.operation, since=view.now, **carried, **fields)
+    return kind(operation=phase.operation, since=view.now, all_ran=phase.all_ran, **carried, **fields)
 
 
 def _read_status(view: View, group: GroupView, phase: Active) -> UpdateStatus | Decision:
@@ -166,9 +166,19 @@ def _read_status(view: View, group: GroupView, phase: Active) -> UpdateStatus | 
             _phase(group),
             operation=structs.replace(phase.operation, token=status.token),
             missing_since=(phase.missing_since or view.now) if is_missing else None,
+            all_ran=_all_ran(view, group, phase),
         )
     )
     return status
+
+
+def _all_ran(view: View, group: GroupView, phase: Active) -> datetime | None:
+    """An instance that has been ended, and not yet replaced, does not count as running the image."""
+    operation, listed = phase.operation, group.listed
+    others = len(listed.instances) - group.instances_on(releases_of(operation.images))
+    if others or not operation.kind.changes_image:
+        return None
+    return phase.all_ran or (view.now if listed.instances and not listed.missing else None)
 
 
 def _has_failed(view: View, group: GroupView, status: UpdateStatus, failures: list[Failed]) -> bool:

@@ -4,18 +4,20 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec import structs
 
-from rollwright.model.control import Control, State, Track
-from rollwright.model.events import Event
+from rollwright.model.control import EVERYTHING, Control, State, Track, channel_subject, subject_name
+from rollwright.model.events import DETAIL_LIMIT, ROLLWRIGHT, Event
 from rollwright.model.evidence import NoTime, Read, ReadFailed, Snapshot
 from rollwright.model.images import Catalogue, Image, PassedOver, Release
+from rollwright.model.operations import Operation
 from rollwright.model.phases import AT_REST
 from rollwright.model.reasons import Decision, Reason, hold, wait
 from rollwright.model.records import Records
-from rollwright.notices.notice import Notice
+from rollwright.notices.notice import Notice, shorten
+from rollwright.planner import noting
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import LAG
 from rollwright.planner.wave_view import WaveView
@@ -48,6 +50,8 @@ class View(Wording):
         """The releases that waves have promoted in this pass."""
         self.reads: dict[str, Read] = {}
         self.events: list[Event] = []
+        self.by, self.why = ROLLWRIGHT, ""
+        """Who causes the events, and the reason that they gave. A command sets them."""
         self.notices: list[Notice] = []
         self.wake: timedelta | None = None
         self.newly_failing: list[GroupView] = []
@@ -68,6 +72,36 @@ class View(Wording):
             journal=[*self.control.journal, *self.events],
         )
         return State(control, Records({key: group.record for key, group in self.groups.items()}, self.shared))
+
+    # History.
+
+    def note(
+        self,
+        event: str,
+        detail: str,
+        about: GroupView | str = "",
+        operation: Operation | None = None,
+        **facts: Any,
+    ) -> None:
+        """Add an event about a channel, a group or its operation. `facts` are further fields of the event."""
+        fields: dict[str, Any] = {"channel": about, "by": self.by, "why": self.why}
+        if isinstance(about, GroupView):
+            fields |= {"channel": about.record.channel, "group": about.key}
+            fields |= noting.of_update(self, about, operation) if operation else {}
+            facts |= {"wave": about.record.wave} if about.record.channel else {}
+        if "target" not in fields:
+            fields["target"] = noting.of_releases(self, about, facts.get("images", ()))
+        number, text = f"{self.seed}-{len(self.events):05}", shorten(detail, DETAIL_LIMIT)
+        self.events.append(Event(number, self.now, event, text, **fields | facts))
+
+    def note_on(self, subject: str, event: str, detail: str, **facts: Any) -> None:
+        """For the subject of a pause or a pin, which may be a group that is gone."""
+        if subject == EVERYTHING:
+            self.note(event, detail, **facts)
+        elif subject == channel_subject(name := subject_name(subject)):
+            self.note(event, detail, name, **facts)
+        else:
+            self.note(event, detail, self.groups.get(subject, ""), group=subject, **facts)
 
     # Evidence and time.
 
@@ -107,7 +141,10 @@ class View(Wording):
         return self._releases.get((group.record.stream, image.release))
 
     def rank(self, group: GroupView, image: Image) -> datetime | None:
-        return release.rank if (release := self.release_of(group, image)) else image.created
+        return self.rank_in(group.record.stream, image)
+
+    def rank_in(self, stream: str, image: Image) -> datetime | None:
+        return release.rank if (release := self._releases.get((stream, image.release))) else image.created
 
     def is_newer(self, group: GroupView, image: Image, than: datetime | None) -> bool:
         rank = self.rank(group, image)

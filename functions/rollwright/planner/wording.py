@@ -1,4 +1,4 @@
-"""What a view says to people: names and commands that the CLI takes, events and notices."""
+"""What a view says to people: names and commands that the CLI takes, and notices."""
 
 import re
 import shlex
@@ -6,10 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
 
 from rollwright.model.control import Control
-from rollwright.model.events import DETAIL_LIMIT, Event
 from rollwright.model.evidence import Snapshot
 from rollwright.model.images import Catalogue, Image
 from rollwright.notices.notice import About, NamedImage, Notice, shorten
@@ -33,7 +31,6 @@ class Wording:
     control: Control
     groups: dict[str, GroupView]
     catalogues: dict[str, Catalogue]
-    events: list[Event]
     notices: list[Notice]
 
     def name(self, group: GroupView) -> str:
@@ -61,14 +58,6 @@ class Wording:
     def approval(self, wave: WaveView) -> str:
         assert wave.release
         return self.command("approve", wave.channel, "--wave", str(wave.number), image=wave.release.images[0])
-
-    def note(self, event: str, detail: str, about: GroupView | str = "", **facts: Any) -> None:
-        """Add an event about a group or a channel. `facts` are further fields of the event."""
-        channel, key = (about.record.channel, about.key) if isinstance(about, GroupView) else (about, "")
-        if isinstance(about, GroupView) and channel:
-            facts["wave"] = about.record.wave
-        number, text = f"{self.seed}-{len(self.events):05}", shorten(detail, DETAIL_LIMIT)
-        self.events.append(Event(number, self.now, event, text, channel, key, **facts))
 
     def tell(
         self,

@@ -4,7 +4,8 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
-from rollwright.policy.values import time_zone
+from rollwright.errors import BadInputError
+from rollwright.policy.values import Duration, time_zone
 
 _MOMENT = re.compile(
     r"(?P<day>\d{4}-\d\d-\d\d)(?:(?:T|\s+)(?P<time>\d\d?:\d\d(?::\d\d(?:\.\d+)?)?))?"
@@ -42,3 +43,17 @@ class Moment:
 
 def in_utc(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d at %H:%M} UTC"
+
+
+def since_time(text: str, now: datetime) -> datetime:
+    """What `since` means: the start of a day, a time, or a span such as 30d before now."""
+    try:
+        is_moment = "-" in text.strip()[1:] or ":" in text
+        since = Moment.parse(text).begins if is_moment else now - Duration.parse(text)
+    except ValueError as error:
+        raise BadInputError(
+            f"`since` takes a date such as 2027-01-31, or a span such as 30d. {error}."
+        ) from error
+    if since > now:
+        raise BadInputError(f"`since` is {in_utc(since)}, which is in the future.")
+    return since

@@ -19,6 +19,7 @@ def hidden_state(state: State, hider: Hider) -> Json:
     control = replace(
         state.control, groups=groups, lease=None, again=False, outbox=[], overflow=[], claimed={}, journal=[]
     )
+    control.pin_orders = {}
     # A cache has digests of user data, which the copy does not have.
     records = {key: replace(record, cache=NOTHING) for key, record in state.records.groups.items()}
     plain = msgspec.json.decode(msgspec.json.encode(State(control, Records(records, state.records.shared))))

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from rollwright.model.control import EVERYTHING, Control, Pause, State
+from rollwright.model.events import ROLLWRIGHT
 from rollwright.model.records import Records
 from rollwright.notices.notice import Notice
 from rollwright.state.records import StoredRecords, read_as_json
@@ -70,7 +71,7 @@ def _in_place_of_a_lost_one(store: Store, cloud: str, now: datetime) -> Control:
     commands = tuple(f"rollwright {verb} --cloud {cloud}" for verb in ("status", "resume"))
     reason = "its control record is lost: restore it, or withdraw every bad image before you resume"
     return Control(
-        pauses={EVERYTHING: Pause(now, "Rollwright", reason)},
+        pauses={EVERYTHING: Pause(now, ROLLWRIGHT, reason)},
         outbox=[Notice("damaged", "The control record is lost, and everything is paused", body, commands)],
     )
 

@@ -1,23 +1,17 @@
-"""What was changed, when, why and by whom."""
+"""What was changed, when, why and by whom. No event is ever dropped."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from datetime import datetime, timedelta
+from collections.abc import Callable, Collection, Iterable
+from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
-from msgspec import Struct
-
 from rollwright.model.events import Event
+from rollwright.state.history_pages import CAPPED, EVER, OPEN, PAGE_SIZE, OpenPage, Page, Pages
 from rollwright.state.pages import OnDamage, open_page
-from rollwright.state.records import shard_of
-from rollwright.state.store import DamagedError, Document, Store
+from rollwright.state.store import Store
 
-KEPT_PER_PAGE = 1000
-_KIND = "history"
-
-
-class _Page(Struct):
-    entries: list[Event] = []
+Wanted = Callable[[Event], bool]
+place_of = attrgetter("time", "id")
 
 
 class History(NamedTuple):
@@ -26,35 +20,68 @@ class History(NamedTuple):
     problems: list[str]
     """About the pages that are damaged, and left out."""
     starts: datetime | None
-    """No event from this time on is lost, though some earlier ones may be there. None if none is stored."""
+    """No event is missing from this time on, though earlier ones may be there too. None if no time is known.
+
+    Only the pages that were read count, so compare it with the `since` that was asked for.
+    """
 
 
 def append(store: Store, events: Iterable[Event], on_damage: OnDamage) -> None:
     """Appending an event again changes nothing."""
-    pages: dict[str, list[Event]] = defaultdict(list)
-    for event in events:
-        pages[shard_of(event.group) if event.group else "channels"].append(event)
-    for name, new in pages.items():
+    if not (new := {event.id: event for event in events}):
+        return
+    times = [event.time for event in new.values()]
+    document = open_page(store, *OPEN, OpenPage, on_damage)
 
-        def add(page: _Page, new: list[Event] = new) -> None:
-            known = {event.id for event in page.entries}
-            page.entries = [*page.entries, *(event for event in new if event.id not in known)]
-            del page.entries[:-KEPT_PER_PAGE]
+    def add(page: OpenPage) -> None:
+        pages = Pages(store)
+        if page.starts is None:
+            # A page that exists and is blank has taken the place of a damaged one.
+            follows_a_loss = pages.begin(page, is_lost=document.exists)
+            page.starts = page.starts or (max(times) if follows_a_loss else min(times))
+            for name in (name for kind, name in pages.problems if kind == CAPPED):
+                open_page(store, CAPPED, name, Page, on_damage)
+        known = {event.id for each in pages.newest_first(page, min(times)) for event in each.entries}
+        page.entries = [*page.entries, *(event for event in new.values() if event.id not in known)]
+        while len(page.entries) >= PAGE_SIZE:
+            pages.close(page)
 
-        open_page(store, _KIND, name, _Page, on_damage).update(add)
+    document.update(add)
 
 
-def read(store: Store, pending: Iterable[Event] = (), since: datetime | None = None) -> History:
-    """Every event from `since` on. `pending` are those of the control record's journal."""
-    events, problems, cuts = dict[str, Event](), [], []
-    for name, stored in store.scan(_KIND).items():
-        try:
-            entries = Document(store, _KIND, name, _Page, stored).value.entries
-            events |= {event.id: event for event in entries}
-            cuts += [entries[0].time + timedelta(seconds=1)] if len(entries) >= KEPT_PER_PAGE else []
-        except DamagedError as error:
-            problems.append(f"Some history is left out. {error}")
-    events |= {event.id: event for event in pending}
-    ordered = sorted(events.values(), key=lambda event: (event.time, event.id))
-    starts = max(cuts, default=ordered[0].time if ordered else None)
-    return History([event for event in ordered if not since or event.time >= since], problems, starts)
+def read(store: Store, pending: Collection[Event] = (), since: datetime | None = None) -> History:
+    """Every event from `since` on. `pending` are those in the control record's journal."""
+    pages, since = Pages(store), since or EVER
+    stored = [page.entries for page in pages.newest_first(pages.open, since)]
+    found = {e.id: e for entries in (*reversed(stored), pending) for e in entries if e.time >= since}
+    return _history(pages, pending, sorted(found.values(), key=place_of))
+
+
+def latest(
+    store: Store, pending: Collection[Event], wanted: Wanted, count: int, most_pages: int | None = None
+) -> History:
+    """The last events that are wanted. It reads no further back than it must, nor than `most_pages`."""
+    pages, found = Pages(store), {event.id: event for event in pending if wanted(event)}
+    for number, page in enumerate(pages.newest_first(pages.open, EVER), 1):
+        found |= {event.id: event for event in page.entries if wanted(event)}
+        if number == most_pages or sum(event.time > page.after for event in found.values()) >= count:
+            break
+    return _history(pages, pending, sorted(found.values(), key=place_of)[-count:])
+
+
+def earliest(
+    store: Store, pending: Collection[Event], wanted: Wanted, count: int, since: datetime
+) -> History:
+    """The first events from `since` on that are wanted. It reads no further than it must."""
+    pages, found = Pages(store), {e.id: e for e in pending if e.time >= since and wanted(e)}
+    for page in pages.oldest_first(since):
+        found |= {event.id: event for event in page.entries if event.time >= since and wanted(event)}
+        if len(found) >= count:
+            until, late_by = page.until, pages.open.late_by
+            if sum(until - event.time > late_by for event in found.values()) >= count:
+                break
+    return _history(pages, pending, sorted(found.values(), key=place_of)[:count])
+
+
+def _history(pages: Pages, pending: Iterable[Event], events: list[Event]) -> History:
+    return History(events, list(pages.problems.values()), pages.starts(pending))

@@ -123,30 +123,41 @@ class Document(Generic[T]):
         return None
 
     def _adopt(self, stored: Stored | None) -> None:
-        self._version, self.is_current = stored.version if stored else None, False
-        try:
-            self.value = self._decode(stored.body) if stored else self._shape()
-        except _UNREADABLE as error:
-            where, remedy = self._store.locate(self._kind, self._name), self._store.way_to_restore
-            raise DamagedError(
-                f"The stored {self._kind}/{self._name} is damaged: {where} cannot be decoded "
-                f"({type(error).__name__}). {remedy(self._kind, self._name)}"
-            ) from error
+        self._version = stored.version if stored else None
+        self.value, self.is_current = (
+            decode(self._store, self._kind, self._name, self._shape, stored, self._upgrade)
+            if stored
+            else (self._shape(), False)
+        )
         self._saved = _encode(self.value)
 
-    def _decode(self, body: bytes) -> T:
-        envelope = msgspec.json.decode(gzip.decompress(body), type=_Envelope)
+
+class Decoded(NamedTuple, Generic[T]):
+    value: T
+    is_current: bool
+
+
+def decode(
+    store: Store, kind: str, name: str, shape: type[T], stored: Stored, upgrade: Upgrade | None = None
+) -> Decoded[T]:
+    """For a document that will not be written back, this is faster than `Document`."""
+    try:
+        envelope = msgspec.json.decode(gzip.decompress(stored.body), type=_Envelope)
         if envelope.format > FORMAT:
             raise RollwrightError(
-                f"The stored {self._kind}/{self._name} has format {envelope.format}, and this version of "
+                f"The stored {kind}/{name} has format {envelope.format}, and this version of "
                 f"Rollwright reads up to {FORMAT}. Nothing was changed. Upgrade Rollwright."
             )
-        self.is_current = envelope.format == FORMAT
-        if self.is_current or not self._upgrade:
-            return msgspec.json.decode(envelope.data, type=self._shape)
-        return msgspec.json.decode(
-            _encode(self._upgrade(msgspec.json.decode(envelope.data))), type=self._shape
-        )
+        is_current = envelope.format == FORMAT
+        if is_current or not upgrade:
+            return Decoded(msgspec.json.decode(envelope.data, type=shape), is_current)
+        upgraded = _encode(upgrade(msgspec.json.decode(envelope.data)))
+        return Decoded(msgspec.json.decode(upgraded, type=shape), is_current)
+    except _UNREADABLE as error:
+        raise DamagedError(
+            f"The stored {kind}/{name} is damaged: {store.locate(kind, name)} cannot be decoded "
+            f"({type(error).__name__}). {store.way_to_restore(kind, name)}"
+        ) from error
 
 
 def overwrite(store: Store, kind: str, name: str, value: object, present: Stored | None) -> None:
