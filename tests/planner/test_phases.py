@@ -97,11 +97,13 @@ def test_a_phase_and_its_evidence_lead_to_the_next(listed, state, answer, given,
     ("listed", "given", "events", "held"),
     [
         pytest.param(NEW, {}, ["finished"], None, id="healthy instances run the target"),
-        pytest.param(MIXED, {}, ["failed", "roll-back"], "group-failed", id="instances were left"),
+        pytest.param(
+            MIXED, {}, ["abandoned", "failed", "roll-back"], "group-failed", id="instances were left"
+        ),
         pytest.param(
             NEW,
             {"healths": {"a": health()}},
-            ["suspected", "roll-back"],
+            ["abandoned", "suspected", "roll-back"],
             "second-try",
             id="none serves",
         ),

@@ -91,8 +91,8 @@ def test_a_damaged_document_is_named_with_the_way_to_restore_it_and_pause_says_w
 def test_a_damaged_page_of_history_keeps_no_notice_back(user):
     fleet(user, a=1)
     user.sandbox.advance(HOUR)
-    damage(user, "history", "channels")
-    assert "history/channels is damaged" in run("history", "--cloud", user.cloud, code=2).stderr
+    damage(user, "history-open", "page")
+    assert "history-open/page is damaged" in run("history", "--cloud", user.cloud, code=2).stderr
 
     user.publish("v02")
     settle(user)

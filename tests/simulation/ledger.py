@@ -181,7 +181,8 @@ class Ledger:
         self._heard.update(event.id for event in events)
         if not isinstance(work, Hint) and work.id in control.commands and not self._commands[work.id]:
             self._commands[work.id] += 1
-            self.note_command(calls, work, next((event for event in events if event.by == work.id), None))
+            its_own = (event for event in events if (event.by, event.event) == (work.id, work.action))
+            self.note_command(calls, work, next(its_own, None))
         for event in events:
             self.log(f"  {event.event}: {event.group or event.channel} {event.images}")
             self.heard(calls, event)

@@ -111,9 +111,9 @@ def test_no_event_is_dropped_while_the_history_cannot_be_written(monkeypatch):
 @pytest.mark.parametrize("how", DAMAGE)
 def test_a_damaged_page_of_history_blocks_no_notice_and_is_set_aside(how):
     simulation, world = fleet("aws", "channels: {web: {waves: {1: {soak: 0}}}}", a=1)
-    damage(simulation, "history", "channels", how)
-    damaged = simulation.store.get("history", "channels").body
-    assert "history/channels is damaged" in simulation.command(action="history")["problems"][0]
+    damage(simulation, "history-open", "page", how)
+    damaged = simulation.store.get("history-open", "page").body
+    assert "history-open/page is damaged" in simulation.command(action="history")["problems"][0]
 
     world.publish("v2")
     simulation.run_for(HOUR)

@@ -18,7 +18,7 @@ from rollwright.state.store import FORMAT
 from tests.drift import stacks
 from tests.fleets import MINUTE, fleet, in_wave, reasons, settle, until
 
-KINDS = ("control", "groups", "history", "outbox", "drift")
+KINDS = ("control", "groups", "history-open", "history-closed", "outbox", "drift")
 
 
 def stage(user):

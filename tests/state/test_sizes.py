@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rollwright.aws.access import open_store
 from rollwright.engine.outbox import PAGE_SIZE
 from rollwright.model.control import Pause, Quarantine
-from rollwright.model.events import DETAIL_LIMIT, Event
+from rollwright.model.events import DETAIL_LIMIT, Event, NotedImage, Order
 from rollwright.model.images import Image
 from rollwright.model.opaque import pack
 from rollwright.model.operations import Blame, Failure, Kind, Operation, Refusal, TagChange
@@ -51,7 +51,8 @@ def failing_trial(release, failure):
 
 
 def entry(key):
-    return Event(noise(30), some_time(), "failed", noise(DETAIL_LIMIT), "web", key, noise(60))
+    by, why, ends = noise(500), noise(500), Order(some_time(), noise(500), noise(500))
+    return Event(noise(30), some_time(), "pin", noise(DETAIL_LIMIT), "web", key, by, why=why, ends=ends)
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +84,11 @@ def test_the_control_record_holds_every_group_held_paused_and_pinned_with_every_
         )
         control.pauses[key] = Pause(some_time(), f"arn:aws:sts::111122223333:assumed-role/ops/{noise(16)}")
         control.pins[key] = {"x86_64": f"ami-{noise(18)}"}
-        control.journal.append(Event(noise(30), some_time(), "failed", detail, "web", key))
+        control.pin_orders[key] = control.pauses[key].order
+        control.paused_by_tag[key] = some_time()
+        noted = (NotedImage(release, f"web-{noise(12)}", published=some_time()),)
+        facts = {"target": noted, "previous": noted, "began": some_time()}
+        control.journal.append(Event(noise(30), some_time(), "failed", detail, "web", key, **facts))
     for key in keys[:MAX_OPERATIONS]:
         tags, token = TagChange({f"tag-{number}": noise(36) for number in range(TAGS)}), pack(noise(200))
         operation = Operation(noise(30), Kind.REFRESH, "", some_time(), images(), images(), tags, token=token)
@@ -121,8 +126,8 @@ def test_the_records_hold_every_group_with_every_tag(store, keys):
 
 
 def test_a_page_of_history_holds_its_entries_at_their_longest(store, keys):
-    entries = [entry(keys[0]) for _ in range(history.KEPT_PER_PAGE + 10)]
+    entries = [entry(keys[0]) for _ in range(2 * history.PAGE_SIZE - 1)]
 
     history.append(store, entries, on_damage=pytest.fail)
 
-    assert set(history.read(store).events) == set(entries[10:])
+    assert set(history.read(store).events) == set(entries)

@@ -54,7 +54,7 @@ def _since(store: Store, view: View, subject: Subject, command: Command, *, is_l
     report: Report = {
         "history": entries,
         "problems": problems,
-        "notes": _shortfall(view, since, starts),
+        "notes": _shortfall(view, since, starts, is_empty=not (events or problems)),
         "starts": [{"cloud": view.snapshot.cloud, "time": starts and starts.isoformat()}],
         "more": len(entries) < len(events),
     }
@@ -65,10 +65,11 @@ def _since(store: Store, view: View, subject: Subject, command: Command, *, is_l
     return report
 
 
-def _shortfall(view: View, since: datetime, starts: datetime | None) -> list[str]:
+def _shortfall(view: View, since: datetime, starts: datetime | None, *, is_empty: bool) -> list[str]:
     if starts and starts <= since:
         return []
-    known = f"is complete only from {in_utc(starts)}" if starts else "is empty or damaged"
+    unknown = "is empty" if is_empty else "lacks its latest page"
+    known = f"is complete only from {in_utc(starts)}" if starts else unknown
     return [f"The history on {view.snapshot.cloud} {known}."]
 
 

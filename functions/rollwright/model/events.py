@@ -113,6 +113,8 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     """For a finished roll or rollback: when every instance was first seen on `target`. None if `spared`."""
     spared: int = 0
     """For a finished roll or rollback: how many instances the policy left on another image."""
+    undone: bool = False
+    """For an abandoned roll: the group is on `previous` again, so no rollback follows."""
     passed: bool | None = None
     """For a check: its verdict."""
     why: str = ""

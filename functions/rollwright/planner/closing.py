@@ -93,8 +93,11 @@ def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> No
         detail = f"The update to {images} ended, but someone has given the group {labels(group.launches)}."
         view.note("superseded", detail, group, operation)
     else:
+        is_back = group.releases == releases_of(operation.before) != releases_of(operation.images)
+        undone = is_back and operation.kind is Kind.ROLL and result is Conclusion.ABANDONED
         how = "never began" if result is Conclusion.NEVER_BEGAN else "has ended unfinished"
-        view.note("abandoned", f"The {operation.kind} {how}.", group, operation)
+        how = f"is undone, and the group is back on {labels(operation.before)}" if undone else how
+        view.note("abandoned", f"The {operation.kind} {how}.", group, operation, undone=undone)
 
 
 def _keep_past(group: GroupView, operation: Operation, result: Conclusion) -> None:
