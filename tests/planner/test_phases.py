@@ -9,7 +9,7 @@ import pytest
 from rollwright.model.control import Pause
 from rollwright.model.effects import Advance, CleanUp, Stop
 from rollwright.model.evidence import NoTime, ReadFailed
-from rollwright.model.groups import InstanceState
+from rollwright.model.groups import Instance, InstanceState
 from rollwright.model.health import InstanceHealth, Result, Signal
 from rollwright.model.operations import Blame, Failure, Kind, Refusal
 from rollwright.model.phases import MOVES, GroupState, Idle, Soaking, Starting, Stopping, Updating, Verifying
@@ -21,6 +21,7 @@ from tests.planner.table import (
     ago,
     group,
     health,
+    image,
     moment,
     operation,
     soaked,
@@ -117,6 +118,24 @@ def test_ten_minutes_after_an_update_has_ended_the_history_says_what_is_so(liste
 
     hold = planned.state("a").hold
     assert (planned.events, hold and hold.reason) == (events, held)
+
+
+@pytest.mark.parametrize(
+    ("spared", "seen", "all_ran"),
+    [
+        pytest.param(0, ago(20), ago(20), id="from the first look that found no other image"),
+        pytest.param(0, None, ago(0), id="or from this one"),
+        pytest.param(1, ago(20), None, id="never with a spared instance"),
+    ],
+)
+def test_a_finished_roll_says_since_when_every_instance_has_run_its_image(spared, seen, all_ran):
+    instances = (Instance(image("v2")), *[Instance(image("v1"), spared=True)] * spared)
+    states = {"a": active(Verifying, 10, all_ran=seen)}
+
+    planned = Planned(group("a", "v2", instances=instances), states=states, statuses={"a": ENDED})
+
+    event = planned.plan.events[0]
+    assert (event.event, event.spared, event.all_ran) == ("finished", spared, all_ran)
 
 
 @pytest.mark.parametrize(

@@ -84,7 +84,7 @@ def test_each_update_of_a_bad_image_has_an_end_and_the_quarantine_ends_its_exped
     )
     assert (names(ends[-1]["previous"]), ends[-1]["undone"], starts[0]["expedited"]) == (["v01"], True, True)
     assert (names(quarantined["target"]), quarantined["by"]) == (["v02"], "Rollwright")
-    assert (ended["ends"]["by"], ended["ends"]["why"]) == (expedite["by"], "CVE-1")
+    assert (ended["ends"]["by"], ended["ends"]["why"]) == (expedite["by"].partition(" (request")[0], "CVE-1")
 
 
 def test_the_end_of_a_pause_or_a_pin_repeats_who_made_it_and_why(user):
@@ -101,10 +101,11 @@ def test_the_end_of_a_pause_or_a_pin_repeats_who_made_it_and_why(user):
     assert pin["by"].startswith({"aws": "arn:aws:iam::", "gcp": "an unnamed caller"}[user.cloud])
     assert when(timed["until"]) - when(timed["time"]) == timedelta(minutes=10)
     assert (expiry["by"], expiry["name"], expiry["ends"]["until"]) == ("Rollwright", "a", timed["until"])
-    assert (unpin["by"][:12], unpin["why"], names(unpin["target"])) == (pin["by"][:12], "Done", ["v01"])
+    assert (unpin["by"][:12], unpin["why"], names(unpin["previous"])) == (pin["by"][:12], "Done", ["v01"])
     for start, end in ((timed, expiry), (pin, unpin), (pause, resume)):
         made = end["ends"]
-        assert (when(made["since"]), made["by"]) == (when(start["time"]), start["by"])
+        assert when(made["since"]) == when(start["time"])
+        assert start["by"].startswith(made["by"])
         assert made["why"] == start["why"] == f"Why {start['name'] or 'web'}."
 
 

@@ -6,7 +6,7 @@ import msgspec
 
 from rollwright.errors import BadInputError
 from rollwright.events import action_of, as_text
-from rollwright.model.events import ROLLWRIGHT
+from rollwright.model.events import ROLLWRIGHT, UNNAMED
 from rollwright.notices.notice import printable, shorten
 from rollwright.notices.suggestions import without_suggestions
 
@@ -71,10 +71,8 @@ class Command(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def actor(self) -> str:
-        """For the history, where a command never passes for something that Rollwright did by itself."""
-        if self.by and self.by.casefold() != ROLLWRIGHT.casefold():
-            return self.by
-        return "an unnamed caller" + f" (request {_one_line(self.id)})" * bool(self.id)
+        """For the history. The id is that of the request or the message, unless the command has its own."""
+        return self.by or UNNAMED + f" (request {_one_line(self.id)})" * bool(self.id)
 
     @property
     def signature(self) -> str:
@@ -101,6 +99,8 @@ def parse_command(typed: Any, *, delivery: str = "", caller: str = "") -> Comman
     if command.after and not command.since:
         raise BadInputError("`after` needs `since`. Send both as the last answer's `next` has them.")
     by, reason = _one_line(as_text(caller) or command.by), _one_line(command.reason)
+    # A command must not pass for something that Rollwright did by itself.
+    by = "" if by.casefold() == ROLLWRIGHT.casefold() else by
     return msgspec.structs.replace(command, id=command.id or as_text(delivery), by=by, reason=reason)
 
 

@@ -7,6 +7,7 @@ from rollwright.errors import BadInputError
 from rollwright.model.control import EVERYTHING, channel_subject
 from rollwright.model.events import Order
 from rollwright.model.images import labels
+from rollwright.planner.noting import of_releases
 from rollwright.planner.view import View
 
 _GATES_OF_A_GROUP = (
@@ -45,7 +46,10 @@ def pin(view: View, subject: Subject, command: Command) -> Done:
     view.control.pin_orders[subject.key] = Order(view.now, view.by, view.why)
     gates = _GATES_OF_A_GROUP if subject.group else _GATES_OF_A_CHANNEL
     releases = tuple(image.release for image in images.values())
-    return Done(f"Pinned {subject.name} to {labels(images)}. {gates}", releases, ends=replaced)
+    previous = of_releases(view, subject.group or subject.channel, before.values())
+    return Done(
+        f"Pinned {subject.name} to {labels(images)}. {gates}", releases, previous=previous, ends=replaced
+    )
 
 
 def unpin(view: View, subject: Subject, command: Command) -> Done:
@@ -61,4 +65,5 @@ def unpin(view: View, subject: Subject, command: Command) -> Done:
             f"{subject.name} has no pin of its own.{still}"
         )
     ended = view.control.pin_orders.pop(subject.key, Order())
-    return Done(f"Unpinned {subject.name}.{still}", tuple(was_pinned.values()), ends=ended)
+    previous = of_releases(view, subject.group or subject.channel, was_pinned.values())
+    return Done(f"Unpinned {subject.name}.{still}", previous=previous, ends=ended)

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from rollwright.errors import UnknownNameError
-from rollwright.model.events import Order
+from rollwright.model.events import NotedImage, Order
 
 
 class Done(NamedTuple):
@@ -17,6 +17,7 @@ class Done(NamedTuple):
     check: str = ""
     passed: bool | None = None
     until: datetime | None = None
+    previous: tuple[NotedImage, ...] = ()
     ends: Order | None = None
 
 

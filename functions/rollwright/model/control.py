@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from rollwright.model.events import Event, Order, StandingFreeze
+from rollwright.model.events import UNNAMED, Event, Order, StandingFreeze
 from rollwright.model.images import Image
 from rollwright.model.phases import GroupState, Stall
 from rollwright.model.records import Records
@@ -48,7 +48,7 @@ class Pause(Struct, frozen=True, omit_defaults=True):
 
     @property
     def order(self) -> Order:
-        return Order(self.since, self.by, self.reason, self.until)
+        return Order(self.since, self.by or UNNAMED, self.reason, self.until)
 
     def __str__(self) -> str:
         who, why = f" by {self.by}" * bool(self.by), f" ({self.reason})" * bool(self.reason)
@@ -60,6 +60,10 @@ class Expedite(Struct, frozen=True, omit_defaults=True):
     since: datetime
     by: str = ""
     reason: str = ""
+
+    @property
+    def order(self) -> Order:
+        return Order(self.since, self.by or UNNAMED, self.reason)
 
 
 class Stage(StrEnum):

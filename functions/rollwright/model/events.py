@@ -26,6 +26,8 @@ from msgspec import Struct
 DETAIL_LIMIT = 900
 ROLLWRIGHT = "Rollwright"
 """The actor of everything that no command did."""
+UNNAMED = "an unnamed caller"
+"""The actor of a command for which neither the cloud nor the command itself names one."""
 
 
 class NotedImage(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -100,7 +102,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     target: tuple[NotedImage, ...] = ()
     """For an update: what the group runs when it is done. For any other event: the images of `images`."""
     previous: tuple[NotedImage, ...] = ()
-    """For an update that changes the image: what the group launched before it."""
+    """For a roll or a rollback: what the group launched before. For the end of a pin: what was pinned."""
     kind: str = ""
     """For an update: a value of `Kind`."""
     reason: str = ""

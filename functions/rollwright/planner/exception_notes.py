@@ -40,12 +40,11 @@ def end_expedites(view: View, name: str, track: Track, releases: Iterable[str]) 
     """One command may have expedited a release on several tracks. It ends when the last is done with it."""
     channel = channel_of_track(name)
     for release in sorted(track.expedited.keys() & releases):
-        order = track.expedited[release]
+        ended = track.expedited[release].order
         track.expedited = {each: kept for each, kept in track.expedited.items() if each != release}
         others = (view.control.tracks | view.lost_tracks).items()
         if not any(release in other.expedited for key, other in others if channel_of_track(key) == channel):
             detail = f"{view.image_of(channel, release).label} is no longer expedited."
-            ended = Order(order.since, order.by, order.reason)
             view.note("expedite-ended", detail, channel, images=(release,), ends=ended)
 
 
