@@ -10,7 +10,7 @@ from rollwright.errors import RollwrightError
 from rollwright.policy.load import DEFAULT_NAME, parse_policy, policy_source
 
 ROOT = Path(__file__).resolve().parent.parent
-_NOT_DEPLOYED = {"aws", "cli", "discovery", "drift", "sandbox", "snapshot"}
+_NOT_DEPLOYED = {"aws", "cli", "discovery", "drift", "report", "sandbox", "snapshot"}
 
 
 def contents(policy: Path | None) -> dict[str, bytes]:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 _BY_NAME = ("pin", "rollback", "expedite")
 
 
-class _Round(Generic[T]):
+class Round(Generic[T]):
     """One question to each cloud. Whatever goes wrong with one, the others are still asked."""
 
     def __init__(self, clouds: Iterable[str], question: Callable[[str], T]) -> None:
@@ -82,7 +82,7 @@ def ask(
         replies = _on_one(clouds, name, command, question)
     else:
         fields = {"every_cloud": True} if has_choice else {}
-        replies = _Round(clouds, lambda each: question(each, **fields))
+        replies = Round(clouds, lambda each: question(each, **fields))
     if not replies.answers:
         raise replies.refusal()
     if whole and replies.failures:
@@ -96,20 +96,20 @@ def ask(
     return joined
 
 
-def _on_one(clouds: list[str], name: str, command: Command, question: Callable[..., Reply]) -> _Round[Reply]:
+def _on_one(clouds: list[str], name: str, command: Command, question: Callable[..., Reply]) -> Round[Reply]:
     """Stored state nearly always tells which cloud is meant. Where it does not, a dry run on each does."""
     cannot_tell = (
         "Nothing was changed, because it is not clear which cloud is meant.",
         "Name it with --cloud.",
     )
-    stored = _Round(clouds, lambda each: command_applies(local_deployment(each, name), command))
+    stored = Round(clouds, lambda each: command_applies(local_deployment(each, name), command))
     if stored.failures:
         raise stored.failure(*cannot_tell)
     meant = [each for each in clouds if stored.answers[each] is not Applies.NO]
     if {*stored.answers.values()} == {Applies.AS_SHARED_PAUSE}:
-        return _Round(clouds, question)
+        return Round(clouds, question)
     if len(meant) != 1:
-        trials = _Round(clouds, lambda each: question(each, every_cloud=True, dry_run=True))
+        trials = Round(clouds, lambda each: question(each, every_cloud=True, dry_run=True))
         if not all(isinstance(error, BadInputError) for error in trials.failures.values()):
             raise trials.failure(*cannot_tell)
         changing = (each for each, reply in trials.answers.items() if reply.report["changed"])
@@ -120,7 +120,7 @@ def _on_one(clouds: list[str], name: str, command: Command, question: Callable[.
         words = shlex.join(filter(None, (command.action, command.named)))
         choices = " or ".join(f"--cloud {each}" for each in meant)
         raise BadInputError(f"`{words}` applies on both clouds, so nothing was changed. Add {choices}.")
-    return _Round(meant, question)
+    return Round(meant, question)
 
 
 def _aimed(value: Any, options: list[str]) -> Any:

@@ -7,7 +7,7 @@ import click
 
 PURPOSES = {
     "Get started": ("demo", "discover", "rehearse", "snapshot", "sandbox", "doctor", "policy"),
-    "Look": ("plan", "status", "history", "wait"),
+    "Look": ("plan", "status", "history", "wait", "report"),
     "Steer a rollout": ("approve", "check", "pin", "unpin", "retry", "sync"),
     "In an emergency": ("pause", "resume", "rollback", "expedite"),
     "Drift": ("drift",),
@@ -35,6 +35,10 @@ EXAMPLES = {
         "rollwright wait web --image web-2 --timeout 3h",
         "rollwright wait web --image web-2 --wave staging",
         "rollwright wait web --image web-2 --check smoke",
+    ],
+    "report": [
+        "rollwright report --output report.html",
+        "rollwright report --since 90d --format csv",
     ],
     "approve": ["rollwright approve web --image web-2 --wave 2"],
     "check": ["rollwright check web smoke --image web-2 --pass"],

@@ -17,6 +17,7 @@ from rollwright.cli.drift import drift
 from rollwright.cli.options import COULD_NOT_RUN, refuse_empty
 from rollwright.cli.policy import policy
 from rollwright.cli.rehearse import rehearse, snapshot
+from rollwright.cli.report import report
 from rollwright.cli.sandbox import sandbox
 from rollwright.errors import explain
 from rollwright.memory import collect_rarely
@@ -132,6 +133,7 @@ for command in (
     drift,
     policy,
     rehearse,
+    report,
     sandbox,
     snapshot,
 ):

@@ -17,6 +17,7 @@ _PROSE = ("reason", "by")
 _ANY = {*_SUBJECT, "every_cloud"}
 _CHANGE = {*_ANY, *_PROSE, "id", "dry_run"}
 READS = {"plan": _ANY, "status": {*_ANY, "image"}, "history": {*_ANY, "limit"}}
+READS["compliance"] = set()
 FIELDS = READS | {
     "sync": _CHANGE,
     "sweep": {"id"},

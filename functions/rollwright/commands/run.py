@@ -3,10 +3,12 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+import msgspec
 from msgspec import structs
 from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from rollwright.commands.command import READS, Command
+from rollwright.commands.compliance import read_compliance
 from rollwright.commands.controls import ANSWER_A_WAVE, CONTROLS, apply_control
 from rollwright.commands.forecasts import add_forecasts
 from rollwright.commands.reports import Report, followed, history_report, plan_report, status_report
@@ -88,6 +90,8 @@ def _change(deployment: Deployment, command: Command) -> Answer:
 
 
 def _read(deployment: Deployment, stored: StoredState, command: Command) -> Report:
+    if command.action == "compliance":
+        return Report(msgspec.to_builtins(read_compliance(deployment, stored)))
     if command.action == "plan":
         view = dry_run(deployment, stored).view
         return plan_report(view, find_subject(view, command).members) | {"followed": followed(view)}

@@ -7,7 +7,7 @@ from rollwright.drift.memory import News, Record, fingerprint, observe, unseen_i
 from rollwright.drift.model import Cause, Finding, Gap, Verdict
 from rollwright.drift.report import Report
 
-_INCOMPLETE = "incomplete"
+INCOMPLETE = "incomplete"
 """Stands among the differences, so that people are told once that a result is partial."""
 
 
@@ -18,7 +18,7 @@ def note_report(record: Record, report: Report) -> News:
     # A detection can fail without saying on which resource.
     failed = any(finding.has_failed for finding in report.findings)
     is_blind = bool(report.unknown) and not failed
-    unseen = set(record.told) if is_blind else unseen_in(record, places, any_failed=failed) - {_INCOMPLETE}
+    unseen = set(record.told) if is_blind else unseen_in(record, places, any_failed=failed) - {INCOMPLETE}
     news = _observe(record, present, report.now, unseen, incomplete=bool(report.unknown))
     known = record.places | {key: place for key, (_, place) in found.items()}
     record.places = {key: known[key] for key in record.told if key in known}
@@ -58,4 +58,4 @@ def _observe(
 ) -> News:
     record.retries = record.retries + 1 if incomplete and record.incomplete else 0
     record.incomplete = incomplete
-    return observe(record, present | ({_INCOMPLETE: Verdict.UNVERIFIED} if incomplete else {}), now, unseen)
+    return observe(record, present | ({INCOMPLETE: Verdict.UNVERIFIED} if incomplete else {}), now, unseen)

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 
@@ -25,6 +26,7 @@ from rollwright.model.evidence import (
     ReadTags,
     ReadUpdate,
 )
+from rollwright.model.groups import Group
 from rollwright.planner.plan import Plan, is_way_back, plan
 
 # All in seconds.
@@ -37,14 +39,25 @@ _ONCE_URGENT = 15
 """For other reads, once the plan has a stop or a rollback."""
 _FOR_SOAKS = 45
 """For the soaks that no wave is waiting on, so that the rest of the plan is still fresh when it is stored."""
+_FAILURES_OF_A_SCOPE = 3
+"""After so many in a row, the scope's other groups are taken to fail in the same way."""
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 log = logging.getLogger(__name__)
 
 
-def plan_with_evidence(deployment: Deployment, state: State, reader: Reader, sweep: int = 0) -> Plan:
-    """The plan that it returns asks for no read. A read that there was no time for is answered NoTime."""
-    snapshot = structs.replace(reader.snapshot, sweep=sweep)
+def plan_with_evidence(
+    deployment: Deployment,
+    state: State,
+    reader: Reader,
+    sweep: int = 0,
+    known: dict[str, Evidence] | None = None,
+) -> Plan:
+    """The plan that it returns asks for no read. A read that there was no time for is answered NoTime.
+
+    `known` has the answers to reads that were made already.
+    """
+    snapshot = structs.replace(reader.snapshot, sweep=sweep, evidence=reader.snapshot.evidence | (known or {}))
     seed, budget = new_seed(), _Budget(deployment.seconds_left)
     policy, starts_nothing = deployment.policy, deployment.starts_nothing
     while (planned := plan(snapshot, state, policy, seed, starts_nothing=starts_nothing)).reads:
@@ -62,6 +75,22 @@ def plan_with_evidence(deployment: Deployment, state: State, reader: Reader, swe
                 budget.spend(read.priority, before - deployment.seconds_left())
         snapshot = structs.replace(snapshot, evidence=snapshot.evidence | answers)
     return planned
+
+
+def read_every_age(deployment: Deployment, reader: Reader, groups: list[Group]) -> dict[ReadAges, Evidence]:
+    """The launch times of all these groups, whether or not a plan asks for them."""
+    keys, answers = [group.key for group in groups], dict[ReadAges, Evidence]()
+    failures: dict[str, list[ReadFailed]] = defaultdict(list)
+    for group in groups:
+        read, in_a_row = ReadAges(group.key, Priority.SOAK), failures[group.scope]
+        if len(in_a_row) >= _FAILURES_OF_A_SCOPE:
+            answers[read] = in_a_row[-1]
+        elif deployment.seconds_left() <= _KEPT_FOR_THE_WAY_BACK:
+            answers[read] = ReadFailed("The function ran out of time.", transient=True)
+        else:
+            answer = answers[read] = _answer(reader, read, keys)
+            failures[group.scope] = [*in_a_row, answer] if isinstance(answer, ReadFailed) else []
+    return answers
 
 
 class _Budget:

@@ -1,0 +1,251 @@
+"""How each group stands against its deadlines now. It is the part of `rollwright report` that reads a cloud.
+
+The function answers it too, because the roles in other accounts trust only the function.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from copy import copy
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from msgspec import Struct, structs
+
+from rollwright.commands.reports import unreachable_problems
+from rollwright.engine.deployment import Deployment
+from rollwright.engine.loop import survey
+from rollwright.engine.reads import plan_with_evidence, read_every_age
+from rollwright.events import Hint
+from rollwright.model.ages import LaunchTimes, Oldest
+from rollwright.model.evidence import Evidence
+from rollwright.model.groups import Group, Instance
+from rollwright.model.reasons import Reason
+from rollwright.notices.suggestions import joined
+from rollwright.planner.deadline_notices import describe
+from rollwright.planner.deadlines import Limit, deadlines_of, risk_of
+from rollwright.planner.group_view import GroupView
+from rollwright.planner.view import View
+from rollwright.state.control import StoredState
+
+
+class State(StrEnum):
+    """Worst first."""
+
+    PAST = "past"
+    UNKNOWN = "unknown"
+    AT_RISK = "at-risk"
+    NO_DEADLINE = "no-deadline"
+    WITHIN = "within"
+
+
+class Instances(Struct, frozen=True):
+    """Each instance counts under exactly one of the four after `total`."""
+
+    total: int = 0
+    within: int = 0
+    past: int = 0
+    no_deadline: int = 0
+    unknown: int = 0
+
+
+class RunningImage(Struct, frozen=True):
+    id: str
+    """For a copy, that of the original, which is what the history names."""
+    name: str
+    published: datetime | None
+    instances: int
+
+
+class Due(Struct, frozen=True):
+    limit: Limit
+    due: datetime
+    missed: bool
+
+
+class Standing(Struct, kw_only=True):
+    """One group, or a whole cloud, account or project that cannot be read and has no known group."""
+
+    cloud: str
+    name: str
+    key: str = ""
+    """Empty unless it is a group."""
+    scope: str = ""
+    channel: str = ""
+    wave: int | None = None
+    state: State = State.UNKNOWN
+    reason: str = ""
+    detail: str = ""
+    image: str = ""
+    images: list[RunningImage] = []
+    mixed: bool = False
+    """Instances of one architecture run different images."""
+    oldest_instance_seconds: int | None = None
+    max_instance_age_seconds: int | None = None
+    patch_seconds: int | None = None
+    """The report fills it in from the history."""
+    patch_within_seconds: int | None = None
+    deadlines: list[Due] = []
+    instances: Instances = Instances(1, unknown=1)
+    spared: int = 0
+    paused_by_tag: bool = False
+
+
+class Compliance(Struct, frozen=True):
+    time: datetime
+    groups: list[Standing]
+    image_names: dict[str, str]
+    """By id, for the history's entries that have none."""
+    problems: list[str]
+
+
+def read_compliance(deployment: Deployment, stored: StoredState) -> Compliance:
+    reader = survey(deployment, Hint(), stored).reader
+    listed = {group.key: group for group in reader.snapshot.groups if group.settings.enrolled}
+    ages = read_every_age(deployment, reader, list(listed.values()))
+    known = {read.key: answer for read, answer in ages.items()}
+    view = plan_with_evidence(deployment, stored.value, reader, known=known).view
+    groups, problems = [], unreachable_problems(view)
+    for read, answer in ages.items():
+        member = view.groups[read.group]
+        groups.append(standing := _standing(view, member, listed[member.key], answer))
+        if cause := next(_gaps(view, member, answer), ""):
+            problems.append(cause)
+            _make_unknown(standing, cause)
+    groups += unread_groups(view)
+    for scope, error in view.snapshot.unreachable.items():
+        if not any(f"{group.scope}/".startswith(f"{scope}/") for group in groups):
+            detail = f"{scope} cannot be read: {error}"
+            groups.append(Standing(cloud=view.snapshot.cloud, name=scope, scope=scope, detail=detail))
+    return Compliance(view.now, groups, image_names(view), list(dict.fromkeys(problems)))
+
+
+def unread_groups(view: View, cause: str = "") -> Iterator[Standing]:
+    """Those known only from their records. Each counts with its size at its last rollout, or else as 1."""
+    for member in view.groups.values():
+        if member.absent and member.absent.reason in (Reason.UNREACHABLE, Reason.DEFERRED):
+            size = member.record.last_roll.size if member.record.last_roll else 1
+            standing = _named(view, member)
+            standing.reason, standing.detail = Reason.UNREACHABLE, cause or member.absent.detail
+            standing.instances = Instances(size, unknown=size)
+            yield standing
+
+
+def image_names(view: View) -> dict[str, str]:
+    had = (images for member in view.groups.values() for images in (member.record.runs, *member.record.past))
+    return (
+        {image.release: image.label for images in had for image in images.values()}
+        | {release: entry.name for release, entry in view.control.quarantine.items()}
+        | {release.id: release.label for listed in view.catalogues.values() for release in listed.releases}
+    )
+
+
+def _named(view: View, member: GroupView) -> Standing:
+    group, channel = member.listed, member.settings.channel
+    return Standing(
+        cloud=view.snapshot.cloud,
+        name=group.name,
+        key=group.key,
+        scope=group.scope,
+        channel=channel,
+        wave=member.settings.wave if channel else None,
+        max_instance_age_seconds=_seconds(member.settings.max_instance_age),
+        patch_within_seconds=_seconds(view.policy.channel(channel).patch_within) if channel else None,
+    )
+
+
+def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> Standing:
+    assert member.decision
+    times = ages if isinstance(ages, LaunchTimes) else LaunchTimes()
+    # For a minute after a change, and during an update, the planner goes by what it remembers.
+    member.see(structs.replace(member.listed, instances=listed.instances))
+    limit = member.settings.max_instance_age
+    oldest = [min(each, default=None) for each in (times.replaceable, times.spared)]
+    member.record.oldest = Oldest(limit, view.now, oldest[0], oldest[1]) if limit else None
+
+    standing, deadlines = _named(view, member), deadlines_of(view, member)
+    standing.deadlines = [Due(each.limit, each.due, each.due <= view.now) for each in deadlines]
+    risks = {each: risk for each in deadlines if (risk := risk_of(view, member, each))}
+    pressing = [each for each in deadlines if each in risks or each.due <= view.now]
+    causes = dict.fromkeys(risk.cause for risk in risks.values()) or [member.decision.detail]
+    standing.reason = member.decision.reason
+    standing.detail = joined(" ".join(describe(view, member, each) for each in pressing), *causes)
+    if launched := min(filter(None, oldest), default=None):
+        standing.oldest_instance_seconds = _seconds(view.now - launched)
+    standing.spared = sum(instance.spared for instance in listed.instances)
+    standing.paused_by_tag = member.settings.paused
+    _add_images(standing, view, member)
+
+    total = max(len(listed.instances), len(times.replaceable) + len(times.spared))
+    if any(each.missed for each in standing.deadlines):
+        past = sum(_count_past(view, member, times, spared=spared) for spared in (False, True))
+        standing.state, standing.instances = State.PAST, Instances(total, total - past, past)
+    elif limit or standing.patch_within_seconds:
+        standing.state, standing.instances = State.AT_RISK if risks else State.WITHIN, Instances(total, total)
+    else:
+        standing.state, standing.instances = State.NO_DEADLINE, Instances(total, no_deadline=total)
+    return standing
+
+
+def _add_images(standing: Standing, view: View, member: GroupView) -> None:
+    """Those that its instances run, or for an empty group those that it would launch."""
+    running = [instance.image for instance in member.listed.instances]
+    counts = Counter(image.release for image in running)
+    images = {image.release: image for image in running or member.listed.launches}
+    standing.images = [
+        RunningImage(release, image.label, view.rank(member, image), counts[release])
+        for release, image in sorted(images.items(), key=lambda pair: (pair[1].label, pair[0]))
+    ]
+    standing.image = " and ".join(image.name for image in standing.images)
+    standing.mixed = len(images) > len({image.architecture for image in images.values()})
+
+
+def _count_past(view: View, member: GroupView, times: LaunchTimes, *, spared: bool) -> int:
+    """Launch times do not say which instance they are of, so where that matters the worse count is taken."""
+    alike = Counter(Instance(each.image) for each in member.listed.instances if each.spared == spared)
+    unpatched = sum(count for each, count in alike.items() if _lacks_a_patch(view, member, each))
+    if not (limit := member.settings.max_instance_age):
+        return unpatched
+    launches, cutoff = times.spared if spared else times.replaceable, view.now - limit
+    too_old = sum(launched <= cutoff for launched in launches)
+    # No instance is older than its image.
+    only_old = sum(
+        count
+        for each, count in alike.items()
+        if (each.image.created or cutoff) <= cutoff and not _lacks_a_patch(view, member, each)
+    )
+    return max(too_old, unpatched + min(too_old, only_old))
+
+
+def _lacks_a_patch(view: View, member: GroupView, instance: Instance) -> bool:
+    """Whether a group that had only this instance would be past `patch_within`."""
+    alone = copy(member)
+    alone.see(structs.replace(member.listed, launches=(), instances=(instance,)))
+    return any(each.limit is Limit.PATCH and each.due <= view.now for each in deadlines_of(view, alone))
+
+
+def _gaps(view: View, member: GroupView, ages: Evidence) -> Iterator[str]:
+    """Why the group's standing cannot be told."""
+    group, channel = member.listed, member.settings.channel
+    if not isinstance(ages, LaunchTimes):
+        yield f"Launch times in {group.scope} cannot be read: {ages}"
+    if member.settings.problem:
+        yield f"The deadlines of {view.name(member)} are not known. {member.settings.problem}"
+    if channel and view.policy.channel(channel).patch_within:
+        if problem := next((wave.catalogue.problem for wave in member.waves), ""):
+            yield f"The images of {channel} cannot be read: {problem}"
+        if not member.waves or not group.launches:
+            yield f"The image of {view.name(member)} is not known. {group.blocker.detail if group.blocker else ''}"
+
+
+def _make_unknown(standing: Standing, cause: str) -> None:
+    """What is known to be past its deadline stays so."""
+    total, past = standing.instances.total, standing.instances.past
+    standing.instances = Instances(total, past=past, unknown=total - past)
+    if standing.state is State.PAST:
+        standing.detail = joined(standing.detail, cause.strip())
+    else:
+        standing.state, standing.detail = State.UNKNOWN, cause.strip()
+
+
+def _seconds(span: timedelta | None) -> int | None:
+    return None if span is None else max(0, int(span.total_seconds()))
