@@ -11,7 +11,8 @@ from rollwright.commands.command import READS, Command
 from rollwright.commands.compliance import read_compliance
 from rollwright.commands.controls import ANSWER_A_WAVE, CONTROLS, apply_control
 from rollwright.commands.forecasts import add_forecasts
-from rollwright.commands.reports import Report, followed, history_report, plan_report, status_report
+from rollwright.commands.history_report import history_report
+from rollwright.commands.reports import Report, followed, plan_report, status_report
 from rollwright.commands.shortfall import with_shortfall
 from rollwright.commands.subjects import Subject, find_subject
 from rollwright.engine.additions import forecasts
@@ -22,10 +23,8 @@ from rollwright.engine.views import control_view, stored_view, surveyed_view
 from rollwright.errors import CloudError, UnknownNameError
 from rollwright.events import Hint
 from rollwright.model.control import Control
-from rollwright.model.events import Event
 from rollwright.planner.inventory import take_inventory
 from rollwright.planner.view import View
-from rollwright.state import history
 from rollwright.state.control import StoredState
 from rollwright.state.deployed import repair_policy
 from rollwright.state.store import UPDATE_ATTEMPTS, ConflictError
@@ -46,13 +45,13 @@ class Answer(NamedTuple):
     """A view found no state, so no deployment has run."""
 
 
-def run(deployment: Deployment, command: Command) -> Answer:
+def run(deployment: Deployment, command: Command, *, is_local: bool = False) -> Answer:
+    """`is_local` says that the CLI runs it, so the answer need not fit a function's response."""
     try:
         if command.action in READS:
             stored = deployment.read_state()
-            return Answer(
-                _read(deployment, stored, command), nothing_stored=stored.control.value == Control()
-            )
+            report = _read(deployment, stored, command, is_local=is_local)
+            return Answer(report, nothing_stored=stored.control.value == Control())
         return Answer(_rehearse(deployment, command)) if command.dry_run else _change(deployment, command)
     except UnknownNameError as error:
         if not command.every_cloud:
@@ -89,7 +88,7 @@ def _change(deployment: Deployment, command: Command) -> Answer:
     )
 
 
-def _read(deployment: Deployment, stored: StoredState, command: Command) -> Report:
+def _read(deployment: Deployment, stored: StoredState, command: Command, *, is_local: bool) -> Report:
     if command.action == "compliance":
         return Report(msgspec.to_builtins(read_compliance(deployment, stored)))
     if command.action == "plan":
@@ -106,16 +105,8 @@ def _read(deployment: Deployment, stored: StoredState, command: Command) -> Repo
         add_forecasts(report, view, forecasts(view, reader))
         if not subject.group:
             return report | {"history": []}
-    events, problems = history.read(deployment.store, view.control.journal)
-    concerning = [event for event in events if _concerns(event, subject)]
-    report["history"] = history_report(view, concerning[-command.limit :])
-    return report | ({"problems": [*report.get("problems", ()), *problems]} if problems else {})
-
-
-def _concerns(event: Event, subject: Subject) -> bool:
-    if event.group and subject.group:
-        return event.group == subject.key
-    return not subject.channel or event.channel == subject.channel or not (event.channel or event.group)
+    found = history_report(deployment.store, view, subject, command, is_local=is_local)
+    return report | found | {"problems": [*report.get("problems", ()), *found["problems"]]}
 
 
 @retry(retry=retry_if_exception_type(ConflictError), stop=stop_after_attempt(UPDATE_ATTEMPTS), reraise=True)
