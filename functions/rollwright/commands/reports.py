@@ -16,6 +16,7 @@ from rollwright.notices.suggestions import joined
 from rollwright.planner.checks import missing_checks
 from rollwright.planner.deadline_notices import describe
 from rollwright.planner.deadlines import deadlines_of, is_past_a_deadline, risk_of
+from rollwright.planner.findings import worst_finding
 from rollwright.planner.freezes import freezes_over
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.passed_over import passed_over
@@ -90,6 +91,7 @@ def group_report(view: View, member: GroupView) -> Report:
         ],
         "gone": list(group.gone),
         **running_report(group, view.now),
+        "finding": _finding_report(view, group),
         "target": labels(wanted),
         "target_ids": sorted(image.id for image in wanted.values()),
         "behind": _is_behind(view, member),
@@ -101,6 +103,13 @@ def group_report(view: View, member: GroupView) -> Report:
         "percent": member.percent,
         "step": _step_report(member),
     }
+
+
+def _finding_report(view: View, group: Group) -> Report | None:
+    scan = worst_finding(view.scans, group)
+    if not scan or not scan.time:
+        return None
+    return {"severity": scan.worst, "fix_available": scan.has_a_fix, "scanned": scan.time.isoformat()}
 
 
 def followed(view: View) -> list[Report]:
@@ -224,6 +233,11 @@ def _wave_report(view: View, wave: WaveView) -> Report:
         "image": _release_report(release),
         "promoted": _release_report(promoted),
         "passed": [_release_report(listed.get(r)) or {"id": r} for r in wave.state.promoted],
+        "barred": [
+            {"id": r.id, "name": r.label, "finding": found.finding or None, "cause": f"{r.label} {found}."}
+            for r in (wave.by_rank if wave.barred else ())
+            if (found := wave.barred.get(r.id))
+        ],
         "canary": canary.listed.name if canary else "",
         "groups": len(wave.groups),
         "done": len(done),

@@ -11,6 +11,7 @@ from msgspec import structs
 from rollwright.model.control import EVERYTHING, Control, State, Track, channel_subject, subject_name
 from rollwright.model.events import DETAIL_LIMIT, ROLLWRIGHT, Event
 from rollwright.model.evidence import NoTime, Read, ReadFailed, Snapshot
+from rollwright.model.image_facts import Scan
 from rollwright.model.images import Catalogue, Image, PassedOver, Release
 from rollwright.model.operations import Operation
 from rollwright.model.phases import AT_REST
@@ -18,6 +19,7 @@ from rollwright.model.reasons import Decision, Reason, hold, wait
 from rollwright.model.records import Records
 from rollwright.notices.notice import Notice, shorten
 from rollwright.planner import noting
+from rollwright.planner.findings import by_release
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import LAG
 from rollwright.planner.wave_view import WaveView
@@ -179,6 +181,11 @@ class View(Wording):
         )
         name = entry.name if (entry := self.control.quarantine.get(release)) else ""
         return next((image for image in known if image.release == release), Image(release, "", name))
+
+    @cached_property
+    def scans(self) -> dict[str, Scan]:
+        """By release, for those that have been scanned."""
+        return by_release(self.snapshot.scans or {})
 
     # Gates.
 
