@@ -12,9 +12,8 @@ from rollwright.commands.compliance import Compliance, Standing, image_names, un
 from rollwright.commands.places import Places
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.views import stored_view
-from rollwright.errors import BadInputError, RollwrightError, explain
-from rollwright.policy.moments import Moment, in_utc
-from rollwright.policy.values import Duration
+from rollwright.errors import RollwrightError, explain
+from rollwright.policy.moments import since_time
 from rollwright.report.assembly import assemble
 from rollwright.report.document import Report
 from rollwright.report.drift import read_drift
@@ -27,28 +26,23 @@ _BEFORE_THE_PERIOD = timedelta(days=7)
 
 
 def read_report(cloud: str | None, name: str, places: Places, typed_since: str) -> Report:
-    _start_of_period(typed_since, datetime.now(UTC))
+    # A mistyped date is refused before anything is read. Only the cloud can say what is in the future.
+    since_time(typed_since, datetime.max.replace(tzinfo=UTC))
     clouds = chosen(cloud, places)
     opened = Round(clouds, lambda each: _open(each, name, places))
     if not opened.answers:
         raise opened.refusal()
     now = max(sources.compliance.time for _, sources in opened.answers.values())
-    if (since := _start_of_period(typed_since, now)) > now:
-        raise BadInputError(f"--since is {in_utc(since)}, which is in the future.")
+    since = since_time(typed_since, now)
     for deployment, sources in opened.answers.values():
         _add_the_past(deployment, sources, since)
     read = {each: sources for each, (_, sources) in opened.answers.items()}
     for each, error in opened.failures.items():
         cause = f"Nothing can be read. {explain(error)}"
-        read[each] = Sources(each, Compliance(now, [Standing(cloud=each, name=each, detail=cause)], {}, [cause]))
+        read[each] = Sources(
+            each, Compliance(now, [Standing(cloud=each, name=each, detail=cause)], {}, [cause])
+        )
     return assemble([read[each] for each in clouds], name, since, now)
-
-
-def _start_of_period(text: str, now: datetime) -> datetime:
-    try:
-        return Moment.parse(text).begins if "-" in text or ":" in text else now - Duration.parse(text)
-    except ValueError as error:
-        raise BadInputError(f"--since takes a date or a span. {error}.") from error
 
 
 def _open(cloud: str, name: str, places: Places) -> tuple[Deployment, Sources]:

@@ -9,9 +9,9 @@ from copy import copy
 from datetime import datetime, timedelta
 from enum import StrEnum
 
-from msgspec import Struct, structs
+from msgspec import Struct, convert, structs
 
-from rollwright.commands.reports import unreachable_problems
+from rollwright.commands.reports import finding_report, unreachable_problems
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.loop import survey
 from rollwright.engine.reads import plan_with_evidence, read_every_age
@@ -48,18 +48,28 @@ class Instances(Struct, frozen=True):
     unknown: int = 0
 
 
-class RunningImage(Struct, frozen=True):
+class RunningImage(Struct):
     id: str
     """For a copy, that of the original, which is what the history names."""
     name: str
     published: datetime | None
     instances: int
+    all_ran: datetime | None = None
+    """When a roll had brought it to every instance."""
 
 
 class Due(Struct, frozen=True):
     limit: Limit
     due: datetime
     missed: bool
+
+
+class Finding(Struct, frozen=True):
+    """The worst that a scan has found in the images that a group runs."""
+
+    severity: str
+    fix_available: bool
+    scanned: datetime
 
 
 class Standing(Struct, kw_only=True):
@@ -82,12 +92,12 @@ class Standing(Struct, kw_only=True):
     oldest_instance_seconds: int | None = None
     max_instance_age_seconds: int | None = None
     patch_seconds: int | None = None
-    """The report fills it in from the history."""
+    """The report works it out."""
     patch_within_seconds: int | None = None
     deadlines: list[Due] = []
     instances: Instances = Instances(1, unknown=1)
     spared: int = 0
-    paused_by_tag: bool = False
+    finding: Finding | None = None
 
 
 class Compliance(Struct, frozen=True):
@@ -172,7 +182,7 @@ def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> S
     if launched := min(filter(None, oldest), default=None):
         standing.oldest_instance_seconds = _seconds(view.now - launched)
     standing.spared = sum(instance.spared for instance in listed.instances)
-    standing.paused_by_tag = member.settings.paused
+    standing.finding = convert(finding_report(view, member.listed), Finding | None)
     _add_images(standing, view, member)
 
     total = max(len(listed.instances), len(times.replaceable) + len(times.spared))
@@ -192,7 +202,13 @@ def _add_images(standing: Standing, view: View, member: GroupView) -> None:
     counts = Counter(image.release for image in running)
     images = {image.release: image for image in running or member.listed.launches}
     standing.images = [
-        RunningImage(release, image.label, view.rank(member, image), counts[release])
+        RunningImage(
+            release,
+            image.label,
+            view.rank(member, image),
+            counts[release],
+            member.record.all_ran.get(release),
+        )
         for release, image in sorted(images.items(), key=lambda pair: (pair[1].label, pair[0]))
     ]
     standing.image = " and ".join(image.name for image in standing.images)
@@ -234,7 +250,8 @@ def _gaps(view: View, member: GroupView, ages: Evidence) -> Iterator[str]:
         if problem := next((wave.catalogue.problem for wave in member.waves), ""):
             yield f"The images of {channel} cannot be read: {problem}"
         if not member.waves or not group.launches:
-            yield f"The image of {view.name(member)} is not known. {group.blocker.detail if group.blocker else ''}"
+            cause = group.blocker.detail if group.blocker else ""
+            yield joined(f"The image of {view.name(member)} is not known.", cause)
 
 
 def _make_unknown(standing: Standing, cause: str) -> None:
@@ -242,9 +259,9 @@ def _make_unknown(standing: Standing, cause: str) -> None:
     total, past = standing.instances.total, standing.instances.past
     standing.instances = Instances(total, past=past, unknown=total - past)
     if standing.state is State.PAST:
-        standing.detail = joined(standing.detail, cause.strip())
+        standing.detail = joined(standing.detail, cause)
     else:
-        standing.state, standing.detail = State.UNKNOWN, cause.strip()
+        standing.state, standing.detail = State.UNKNOWN, cause
 
 
 def _seconds(span: timedelta | None) -> int | None:

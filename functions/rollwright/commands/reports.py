@@ -91,7 +91,7 @@ def group_report(view: View, member: GroupView) -> Report:
         ],
         "gone": list(group.gone),
         **running_report(group, view.now),
-        "finding": _finding_report(view, group),
+        "finding": finding_report(view, group),
         "target": labels(wanted),
         "target_ids": sorted(image.id for image in wanted.values()),
         "behind": _is_behind(view, member),
@@ -105,7 +105,7 @@ def group_report(view: View, member: GroupView) -> Report:
     }
 
 
-def _finding_report(view: View, group: Group) -> Report | None:
+def finding_report(view: View, group: Group) -> Report | None:
     scan = worst_finding(view.scans, group)
     if not scan or not scan.time:
         return None

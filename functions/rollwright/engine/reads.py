@@ -57,7 +57,9 @@ def plan_with_evidence(
 
     `known` has the answers to reads that were made already.
     """
-    snapshot = structs.replace(reader.snapshot, sweep=sweep, evidence=reader.snapshot.evidence | (known or {}))
+    snapshot = structs.replace(
+        reader.snapshot, sweep=sweep, evidence=reader.snapshot.evidence | (known or {})
+    )
     seed, budget = new_seed(), _Budget(deployment.seconds_left)
     policy, starts_nothing = deployment.policy, deployment.starts_nothing
     while (planned := plan(snapshot, state, policy, seed, starts_nothing=starts_nothing)).reads:

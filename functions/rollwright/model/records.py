@@ -78,6 +78,8 @@ class GroupRecord(Struct, omit_defaults=True):
     last_roll: LastRoll | None = None
     """For forecasts."""
     oldest: Oldest | None = None
+    all_ran: dict[str, datetime] = {}
+    """By release, of `runs` and `past`: when its last roll had reached every instance. For the report."""
 
 
 class Records(Struct, frozen=True):

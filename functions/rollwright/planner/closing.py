@@ -1,6 +1,6 @@
 """The end of an operation: what the group's record keeps of it, and which phase follows."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from enum import Enum, auto
 
 from msgspec import structs
@@ -88,6 +88,8 @@ def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> No
         if operation.kind.changes_image and not operation.in_place:
             spared = len(group.listed.instances) - group.instances_on(releases_of(operation.images))
             all_ran = None if spared else phase.all_ran or view.now
+            if operation.kind is Kind.ROLL:
+                _keep_time(group, operation, all_ran)
         view.note("finished", done.format(images=images), group, operation, spared=spared, all_ran=all_ran)
     elif result is Conclusion.SUPERSEDED:
         detail = f"The update to {images} ended, but someone has given the group {labels(group.launches)}."
@@ -95,6 +97,14 @@ def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> No
     else:
         how = "never began" if result is Conclusion.NEVER_BEGAN else "has ended unfinished"
         view.note("abandoned", f"The {operation.kind} {how}.", group, operation)
+
+
+def _keep_time(group: GroupView, operation: Operation, all_ran: datetime | None) -> None:
+    """The history has it too, but the report would have to read far back for a group on an old image."""
+    had = (operation.images, operation.before, *group.record.past)
+    kept = {release for images in had for release in releases_of(images)}
+    times = group.record.all_ran | dict.fromkeys(operation.releases, all_ran)
+    group.record.all_ran = {release: time for release, time in times.items() if time and release in kept}
 
 
 def _keep_past(group: GroupView, operation: Operation, result: Conclusion) -> None:

@@ -57,7 +57,9 @@ def _worst_first(group: Standing) -> tuple[object, ...]:
 
 
 def _summary(groups: list[Standing]) -> Summary:
-    instances = Instances(*map(sum, zip(*(structs.astuple(group.instances) for group in groups), strict=True)))
+    instances = Instances(
+        *map(sum, zip(*(structs.astuple(group.instances) for group in groups), strict=True))
+    )
     states = Counter(group.state for group in groups)
     ages = (group.oldest_instance_seconds for group in groups)
     return Summary(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import NamedTuple
 
-from rollwright.model.control import EVERYTHING, channel_subject, subject_name
+from rollwright.model.control import EVERYTHING, channel_of_track, channel_subject, subject_name
 from rollwright.model.events import Event, NotedFreeze, Order
 from rollwright.report.document import Exemption
 from rollwright.report.sources import Sources, group_name
 
-_STARTS = ("pause", "pin", "expedite")
-_ENDS = {"resume": "pause", "unpin": "pin", "expedite-ended": "expedite"}
+_STARTS = ("pause", "pin", "expedite", "tag-paused")
+_ENDS = {"tag-resumed": "tag-paused", "resume": "pause", "unpin": "pin", "expedite-ended": "expedite"}
 _POLICY = "the policy"
 
 
@@ -27,7 +27,7 @@ class _Begun(NamedTuple):
 
 
 def exemptions(sources: Sources, since: datetime) -> list[Exemption]:
-    found = (*_of_commands(sources), *_of_freezes(sources), *_of_groups(sources))
+    found = (*_of_commands(sources), *_of_freezes(sources), *_of_spared(sources))
     return [each for each in found if each.in_force or (each.until or each.since or since) >= since]
 
 
@@ -67,11 +67,13 @@ def _standing(sources: Sources) -> Iterator[tuple[_Which, _Begun]]:
     control = sources.control
     for subject, pause in control.pauses.items():
         yield _Which("pause", subject), _Begun(Order(pause.since, pause.by, pause.reason, pause.until))
+    for key, since in control.paused_by_tag.items():
+        yield _Which("tag-paused", key), _Begun(Order(since))
     for subject, releases in control.pins.items():
         image = " and ".join(map(sources.image_name, releases.values()))
         yield _Which("pin", subject), _Begun(control.pin_orders.get(subject, Order()), image)
     for name, track in control.tracks.items():
-        subject = channel_subject(name.rpartition("/")[0].partition(" via ")[0])
+        subject = channel_subject(channel_of_track(name))
         for release, each in track.expedited.items():
             order = Order(each.since, each.by, each.reason)
             yield _Which("expedite", subject, release), _Begun(order, sources.image_name(release))
@@ -88,8 +90,10 @@ def _exemption(
 ) -> Exemption:
     name = subject_name(which.subject)
     key = which.subject if name == which.subject else ""
+    # The cloud does not say who sets a tag.
+    is_tag = which.kind == "tag-paused"
     return Exemption(
-        kind=which.kind,
+        kind="pause" if is_tag else which.kind,
         cloud=sources.cloud,
         subject=group_name(key) or name,
         key=key,
@@ -97,9 +101,9 @@ def _exemption(
         since=start.order.since,
         until=until,
         in_force=in_force,
-        by=start.order.by,
-        why=start.order.why,
-        ended_by=ended_by,
+        by="" if is_tag else start.order.by,
+        why="The tag or label rollwright-paused" if is_tag else start.order.why,
+        ended_by="" if is_tag else ended_by,
     )
 
 
@@ -133,21 +137,16 @@ def _frozen(freeze: NotedFreeze) -> str:
     return ", ".join(filter(None, (channels, waves and f"wave {waves}"))) or subject_name(EVERYTHING)
 
 
-def _of_groups(sources: Sources) -> Iterator[Exemption]:
-    """The cloud shows these only as they are now, and does not say who set them."""
-    for group in sources.compliance.groups:
-        for kind, applies, why in (
-            ("pause", group.paused_by_tag, "It has the tag or label rollwright-paused."),
-            ("spared", group.spared, "Protected or on standby, and the policy says to leave such instances."),
-        ):
-            if applies:
-                yield Exemption(
-                    kind=kind,
-                    cloud=group.cloud,
-                    subject=group.name,
-                    key=group.key,
-                    in_force=True,
-                    by=_POLICY * (kind == "spared"),
-                    why=why,
-                    instances=group.spared if kind == "spared" else None,
-                )
+def _of_spared(sources: Sources) -> Iterator[Exemption]:
+    """The cloud shows these only as they are now, and does not say who protected an instance."""
+    for group in (each for each in sources.compliance.groups if each.spared):
+        yield Exemption(
+            kind="spared",
+            cloud=group.cloud,
+            subject=group.name,
+            key=group.key,
+            in_force=True,
+            by=_POLICY,
+            why="It leaves instances that are protected or on standby",
+            instances=group.spared,
+        )

@@ -18,7 +18,9 @@ def _lines(report: Report) -> Iterator[str]:
     yield from ("# Patch deadline report", "")
     period = f"{moment(report.since)} to {moment(report.time)}"
     yield from (f"{code(report.deployment)} on {clouds}, {period}. All times are UTC.", "")
-    headline = f"**{words.share(report.summary)} of instances are within their deadlines.** " * bool(counts.total)
+    headline = f"**{words.share(report.summary)} of instances are within their deadlines.** " * bool(
+        counts.total
+    )
     yield from (headline + words.verdict(report), "")
     yield from _table(
         ("Instances", "Within", "Past deadline", "No deadline set", "Unknown"),
@@ -51,11 +53,11 @@ def _group(group: Standing) -> Sequence[str]:
         words.STATES[group.state],
         _text(group.name),
         _text(f"{group.cloud} {group.scope}".strip()),
-        _text(group.image),
+        " ".join(filter(None, (_text(group.image), words.finding(group)))),
         of(span(group.oldest_instance_seconds), group.max_instance_age_seconds),
         of(words.patch_time(group), group.patch_within_seconds),
         words.instances(group),
-        _text(" ".join(filter(None, (words.why(group), words.finding(group))))),
+        _text(words.why(group)),
     )
 
 

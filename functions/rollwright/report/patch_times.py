@@ -1,7 +1,5 @@
 """How long each group took, from an image's publication until every instance ran it."""
 
-from datetime import datetime
-
 from rollwright.commands.compliance import Standing
 from rollwright.model.operations import Kind
 from rollwright.report.sources import Sources
@@ -9,21 +7,24 @@ from rollwright.report.updates import with_kinds
 
 
 def add_patch_times(sources: Sources) -> None:
-    """The first such time counts, so a rollback to an image does not lengthen its time."""
-    all_ran: dict[tuple[str, str], datetime] = {}
-    for event, kind in with_kinds(sources.events):
-        if event.event == "finished" and kind == Kind.ROLL and not event.spared:
-            for release in event.images:
-                all_ran.setdefault((event.group, release), event.all_ran or event.time)
+    # An older release did not keep the time in the group's record. The end of its roll stands for it.
+    finished = {
+        (event.group, release): event.time
+        for event, kind in with_kinds(event for event in sources.events if not event.kind)
+        if event.event == "finished" and kind == Kind.ROLL
+        for release in event.images
+    }
     for group in sources.compliance.groups:
-        group.patch_seconds = _patch_seconds(group, all_ran)
+        for image in group.images:
+            image.all_ran = image.all_ran or finished.get((group.key, image.id))
+        group.patch_seconds = None if group.mixed else _patch_seconds(group)
 
 
-def _patch_seconds(group: Standing, all_ran: dict[tuple[str, str], datetime]) -> int | None:
+def _patch_seconds(group: Standing) -> int | None:
     """With an image for each of two architectures, it is the longer time."""
-    spans = [
-        max(0, int((ran - image.published).total_seconds()))
+    spans = (
+        max(0, int((image.all_ran - image.published).total_seconds()))
         for image in group.images
-        if image.instances and image.published and (ran := all_ran.get((group.key, image.id)))
-    ]
-    return None if group.mixed else max(spans, default=None)
+        if image.instances and image.published and image.all_ran
+    )
+    return max(spans, default=None)

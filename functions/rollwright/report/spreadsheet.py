@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 
 from msgspec import structs
 
@@ -18,17 +19,17 @@ _PLAIN = (
 
 
 def render(report: Report) -> str:
-    missed = {(group.cloud, group.key): 0 for group in report.groups}
-    for miss in report.missed:
-        missed[miss.cloud, miss.key] = missed.get((miss.cloud, miss.key), 0) + 1
+    missed = Counter((miss.cloud, miss.key) for miss in report.missed)
     text = io.StringIO()
-    # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
     columns = _row(Standing(cloud="", name=""), 0, report)
+    # Quotes keep a cell whole in a spreadsheet that also splits at semicolons.
     writer = csv.DictWriter(text, list(columns), quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     for group in report.groups:
         row = _row(group, missed[group.cloud, group.key], report)
-        writer.writerow({name: _as_text(cell) if isinstance(cell, str) else cell for name, cell in row.items()})
+        writer.writerow(
+            {name: _as_text(cell) if isinstance(cell, str) else cell for name, cell in row.items()}
+        )
     return text.getvalue()
 
 
@@ -41,6 +42,7 @@ def _row(group: Standing, missed: int, report: Report) -> dict[str, object]:
         "due": due and due.isoformat(timespec="seconds"),
         **{f"instances_{name}": count for name, count in structs.asdict(group.instances).items()},
         "spared": group.spared,
+        "finding": group.finding and group.finding.severity,
         "missed": missed,
         "missed_since": starts.isoformat(timespec="seconds"),
         "time": report.time.isoformat(timespec="seconds"),

@@ -114,7 +114,9 @@ def why(group: Standing) -> str:
 
 
 def finding(group: Standing) -> str:
-    return ""
+    if not (found := group.finding):
+        return ""
+    return f"{found.severity.capitalize()} finding{', fix available' * found.fix_available}"
 
 
 def outcome(rollout: Rollout) -> str:
