@@ -12,9 +12,9 @@ import click
 
 import rollwright
 from rollwright.sandbox.server import Sandbox
-from scripts.benchmark import discovery, rehearsals, rollouts
+from scripts.benchmark import discovery, rehearsals, reports, rollouts
 
-_SECTIONS = ("plan", "cold", "sweep", "event", "commands", "discover", "rehearse", "drift")
+_SECTIONS = ("plan", "cold", "sweep", "event", "commands", "discover", "rehearse", "report", "drift")
 
 
 @click.command()
@@ -43,6 +43,8 @@ def main(sections: tuple[str, ...], drift_file: Path | None) -> None:
                     discovery.discovery(sandbox)
                 case "rehearse":
                     rehearsals.measure(sandbox)
+                case "report":
+                    reports.measure(sandbox)
                 case "drift":
                     from scripts.benchmark import drift
 

@@ -7,15 +7,17 @@ from datetime import UTC, datetime, timedelta
 import msgspec
 
 from rollwright.cli.clouds import Round
+from rollwright.cli.options import leading_to
 from rollwright.cli.reaching import chosen, local_deployment, reach
 from rollwright.commands.compliance import Compliance, Standing, image_names, unread_groups
 from rollwright.commands.places import Places
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.views import stored_view
 from rollwright.errors import RollwrightError, explain
+from rollwright.notices.suggestions import aimed
 from rollwright.policy.moments import since_time
 from rollwright.report.assembly import assemble
-from rollwright.report.document import Report
+from rollwright.report.document import Miss, Report
 from rollwright.report.drift import read_drift
 from rollwright.report.sources import Sources
 from rollwright.state import history
@@ -42,7 +44,11 @@ def read_report(cloud: str | None, name: str, places: Places, typed_since: str) 
         read[each] = Sources(
             each, Compliance(now, [Standing(cloud=each, name=each, detail=cause)], {}, [cause])
         )
-    return assemble([read[each] for each in clouds], name, since, now)
+    report = assemble([read[each] for each in clouds], name, since, now)
+    # Each remedy names the deployment that it came from, so that it is safe to paste.
+    for entry in list[Standing | Miss]((*report.groups, *report.missed)):
+        entry.detail = aimed(entry.detail, leading_to(entry.cloud if clouds[1:] else cloud, name))
+    return report
 
 
 def _open(cloud: str, name: str, places: Places) -> tuple[Deployment, Sources]:

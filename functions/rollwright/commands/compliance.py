@@ -60,6 +60,8 @@ class RunningImage(Struct):
 
 class Due(Struct, frozen=True):
     limit: Limit
+    since: datetime
+    """When the oldest instance was launched, or the missing image was published."""
     due: datetime
     missed: bool
 
@@ -173,7 +175,7 @@ def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> S
     member.record.oldest = Oldest(limit, view.now, oldest[0], oldest[1]) if limit else None
 
     standing, deadlines = _named(view, member), deadlines_of(view, member)
-    standing.deadlines = [Due(each.limit, each.due, each.due <= view.now) for each in deadlines]
+    standing.deadlines = [Due(each.limit, each.since, each.due, each.due <= view.now) for each in deadlines]
     risks = {each: risk for each in deadlines if (risk := risk_of(view, member, each))}
     pressing = [each for each in deadlines if each in risks or each.due <= view.now]
     causes = dict.fromkeys(risk.cause for risk in risks.values()) or [member.decision.detail]

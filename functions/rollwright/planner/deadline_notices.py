@@ -64,7 +64,8 @@ def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
     for group, deadline, risk in found:
         group.told_of_deadlines = group.told_of_deadlines | {limit: kind}
         detail = f"{describe(view, group, deadline)} {risk.cause}"
-        view.note(kind, detail, group, images=(deadline.release,) * bool(deadline.release))
+        images = (deadline.release,) * bool(deadline.release)
+        view.note(kind, detail, group, images=images, reason=str(limit), due=deadline.due)
         lines.append(f"{view.name(group)}: {detail}")
     who = f"{len(groups)} groups" if groups[1:] else view.name(groups[0])
     verb = "may miss" if kind == _COMING else "have missed" if groups[1:] else "has missed"

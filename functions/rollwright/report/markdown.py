@@ -1,6 +1,7 @@
 """The report as Markdown, for a ticket or a wiki. Users' text appears only as code."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 
 from rollwright.commands.compliance import Standing
 from rollwright.notices.markdown import block, code
@@ -32,7 +33,7 @@ def _lines(report: Report) -> Iterator[str]:
         yield from block(report.notes)
     yield from ("## Groups", "")
     titles = ("State", "Group", "Where", "Image", "Oldest instance", "Patch time", "Instances", "Why")
-    yield from _table(titles, map(_group, report.groups))
+    yield from _table(titles, (_group(group, report.time) for group in report.groups))
     yield from ("## Deadlines missed", "")
     yield from _table(("Due", "Group", "Deadline", "Still past", "What"), map(_miss, report.missed))
     yield from ("## Exceptions", "")
@@ -45,17 +46,19 @@ def _lines(report: Report) -> Iterator[str]:
         yield from _drift(report.drift)
 
 
-def _group(group: Standing) -> Sequence[str]:
+def _group(group: Standing, now: datetime) -> Sequence[str]:
     def of(text: str, limit: int | None) -> str:
         return f"{text} (limit {span(limit)})".strip() if limit else text
 
+    waited = words.waited(group, now)
+    waiting = "" if waited is None else f"; a newer image has waited {span(waited)}"
     return (
         words.STATES[group.state],
         _text(group.name),
         _text(f"{group.cloud} {group.scope}".strip()),
         " ".join(filter(None, (_text(group.image), words.finding(group)))),
         of(span(group.oldest_instance_seconds), group.max_instance_age_seconds),
-        of(words.patch_time(group), group.patch_within_seconds),
+        of(words.patch_time(group), group.patch_within_seconds) + waiting,
         words.instances(group),
         _text(words.why(group)),
     )

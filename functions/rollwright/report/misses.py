@@ -26,7 +26,7 @@ def misses(sources: Sources, since: datetime) -> list[Miss]:
             latest[event.group, event.reason] = event.time, miss
     for group in sources.compliance.groups:
         for deadline in (each for each in group.deadlines if each.missed):
-            recorded = latest.get((group.key, deadline.limit))
+            recorded = latest.get((group.key, deadline.limit)) or latest.get((group.key, ""))
             if recorded and deadline.due <= recorded[0]:
                 recorded[1].open = True
                 continue

@@ -91,7 +91,9 @@ def _wave(number: int, name: str, events: list[Event]) -> WaveTimeline:
         groups_started=len({event.group for event in updates}),
         groups_finished=len({event.group for event in finished}),
         groups_failed=len({event.group for event in of["failed"]}),
-        groups_rolled_back=len({event.group for event in of[Kind.ROLL_BACK]}),
+        groups_rolled_back=len(
+            {event.group for event in events if event.undone or event.event == Kind.ROLL_BACK}
+        ),
     )
 
 

@@ -1,10 +1,12 @@
 """The wording that the page and the Markdown share. None of it has users' text, unless it says so."""
 
+import re
 from datetime import UTC, datetime, timedelta
 
 from rollwright.commands.compliance import Standing, State
 from rollwright.model.events import ROLLWRIGHT
 from rollwright.model.reasons import Reason
+from rollwright.planner.deadlines import Limit
 from rollwright.policy.values import spoken
 from rollwright.report.document import Drift, Exemption, Mark, Report, Rollout, Summary, WaveTimeline
 
@@ -61,7 +63,11 @@ def verdict(report: Report) -> str:
 
 
 def span(seconds: float | None) -> str:
-    return "" if seconds is None else spoken(timedelta(seconds=seconds))
+    """As in "3d 4h". Seconds show only below a minute."""
+    if seconds is None:
+        return ""
+    rounded = timedelta(seconds=seconds if seconds < 60 else seconds // 60 * 60)
+    return re.sub(r"(?<=\D)(?=\d)", " ", spoken(rounded))
 
 
 def moment(time: datetime | None) -> str:
@@ -76,6 +82,12 @@ def patch_time(group: Standing) -> str:
     return "not finished" if group.mixed else "not recorded"
 
 
+def waited(group: Standing, now: datetime) -> int | None:
+    """The seconds for which it has lacked a newer image, if `patch_within` counts them."""
+    waits = (int((now - each.since).total_seconds()) for each in group.deadlines if each.limit is Limit.PATCH)
+    return next(waits, None)
+
+
 def instances(group: Standing) -> str:
     counts = group.instances
     if not group.key or (counts.unknown and not group.images):
@@ -84,10 +96,14 @@ def instances(group: Standing) -> str:
 
 
 def progress(wave: WaveTimeline) -> str:
-    updated = f"{wave.groups_finished:,} of {count(wave.groups_started, 'group')} updated"
-    troubles = (wave.groups_failed, "failed"), (wave.groups_rolled_back, "rolled back")
-    parts = [updated if wave.groups_started else "no group updated"]
-    return ", ".join(parts + [f"{groups:,} {what}" for groups, what in troubles if groups])
+    counts = {
+        "started": wave.groups_started * (wave.groups_started != wave.groups_finished),
+        "updated": wave.groups_finished,
+        "failed": wave.groups_failed,
+        "rolled back": wave.groups_rolled_back,
+    }
+    parts = [f"{groups:,} {what}" for what, groups in counts.items() if groups]
+    return f"Groups: {', '.join(parts)}" if parts else "No group was updated"
 
 
 def happened(mark: Mark) -> str:
@@ -99,6 +115,16 @@ def happened(mark: Mark) -> str:
 def sender(mark: Mark) -> str:
     """Empty unless a person or a pipeline did it. It is users' text."""
     return "" if mark.by == ROLLWRIGHT else mark.by
+
+
+def particulars(mark: Mark, rollout: Rollout) -> str:
+    """What its fields do not tell already. It is users' text."""
+    if mark.event == "approve" or (mark.event == "check" and mark.passed):
+        return "; ".join(
+            filter(None, (mark.check, "" if mark.wave is None else f"wave {mark.wave}", mark.why))
+        )
+    has_cause = any(each.event == "failed" or each.passed is False for each in rollout.events)
+    return "" if mark.event == "quarantined" and has_cause else mark.detail
 
 
 def ending(exemption: Exemption) -> str:
