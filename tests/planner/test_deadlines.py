@@ -1,6 +1,5 @@
 """What people are told before a group misses `max_instance_age` or `patch_within`, and after."""
 
-
 import pytest
 
 from rollwright.model.ages import Told
