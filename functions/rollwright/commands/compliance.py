@@ -172,7 +172,7 @@ def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> S
     member.see(structs.replace(member.listed, instances=listed.instances))
     limit = member.settings.max_instance_age
     oldest = [min(each, default=None) for each in (times.replaceable, times.spared)]
-    member.record.oldest = Oldest(limit, view.now, oldest[0], oldest[1]) if limit else None
+    member.record.oldest = Oldest(limit, oldest[0], oldest[1]) if limit else None
 
     standing, deadlines = _named(view, member), deadlines_of(view, member)
     standing.deadlines = [Due(each.limit, each.since, each.due, each.due <= view.now) for each in deadlines]
