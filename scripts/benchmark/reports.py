@@ -63,7 +63,9 @@ def _rollout(keys: list[str], published: datetime) -> Iterator[Event]:
     few, more = len(keys) // 100, len(keys) // 10
     for wave, groups in enumerate((keys[:few], keys[few:more], keys[more:]), 1):
         if wave == 3:
-            yield event("approve", f"Approved {image.name} for wave 3 of web.", wave=wave, by="dana")
+            yield event(
+                "approve", f"Approved {image.name} for wave 3 of web.", wave=wave, by="release-manager"
+            )
         for key in groups:
             update = {"group": key, "wave": wave, "previous": (old,), "kind": "roll", "reason": "outdated"}
             yield (start := event("roll", f"It runs {old.name}, and gets {image.name}.", **update))

@@ -30,7 +30,7 @@ def test_a_rollout_has_its_waves_checks_approvals_and_failures(user):
     until(user, lambda: reasons(user)["a"] == "needs-check", 5 * MINUTE)
     assert report(user)["rollouts"][0]["outcome"] == "in-progress"
     user.command(action="check", channel="web", check="smoke", image="v02", passed=True, by="ci")
-    user.command(action="approve", channel="web", image="v02", by="dana", reason="CHG-7")
+    user.command(action="approve", channel="web", image="v02", by="release-manager", reason="CHG-7")
     settle(user)
     user.sandbox.break_image(user.publish("v03"))
     settle(user)
@@ -56,21 +56,33 @@ def test_a_rollout_has_its_waves_checks_approvals_and_failures(user):
     assert {("failed", "a"), ("quarantined", "")} <= set(events)
 
 
+def test_a_finished_rollout_says_how_many_groups_it_left_out(user):
+    fleet(user, "channels: {web: {waves: {1: {soak: 1m, steps: []}}}}", a=1, b=1)
+    user.command(action="pin", group="b")
+    user.publish("v02")
+    settle(user)
+
+    (rollout,) = report(user)["rollouts"]
+
+    assert (rollout["outcome"], rollout["groups_left_out"]) == ("finished", 1)
+    assert "finished, 1 group left out" in run("report", "--cloud", user.cloud).stdout
+
+
 def test_exceptions_that_touch_the_period_say_who_and_why_however_long_ago_they_began(aws_user):
     user, began = aws_user, now(aws_user)
     days = [(began + timedelta(days=number)).date() for number in (2, 3, 29, 30, 50, 51)]
     freezes = "freezes: [{from: %s, to: %s}, {from: %s, to: %s, reason: sale}, {from: %s, to: %s}]"
     fleet(user, freezes % tuple(days), a=1, b=1, c=1)
     user.command(action="pause", group="c", by="early", until="1d")
-    user.command(action="pause", channel="web", by="sam", reason="migration")
-    user.command(action="pin", group="a", by="lee", reason="load test")
-    user.command(action="pin", group="b", by="kim", reason="licence")
+    user.command(action="pause", channel="web", by="dba", reason="migration")
+    user.command(action="pin", group="a", by="qa", reason="load test")
+    user.command(action="pin", group="b", by="finance", reason="licence")
     skip(user, 2 * DAY)
     skip(user, 30 * DAY)
-    user.command(action="resume", channel="web", by="pat")
-    user.command(action="unpin", group="b", by="kim")
+    user.command(action="resume", channel="web", by="on-call")
+    user.command(action="unpin", group="b", by="finance")
     user.publish("v02")
-    user.command(action="expedite", channel="web", image="v02", by="max", reason="CVE-1")
+    user.command(action="expedite", channel="web", image="v02", by="security", reason="CVE-1")
     settle(user)
     user.set_tags("c", {"rollwright-paused": "true"})
     user.sandbox.advance(10 * MINUTE)
@@ -78,21 +90,21 @@ def test_exceptions_that_touch_the_period_say_who_and_why_however_long_ago_they_
     found = report(user, "--since", "10d")["exceptions"]
 
     assert sorted((e["kind"], e["subject"], e["image"], e["by"], e["why"], e["in_force"]) for e in found) == [
-        ("expedite", "web", "v02", "max", "CVE-1", False),
+        ("expedite", "web", "v02", "security", "CVE-1", False),
         ("freeze", "everything", "", "the policy", "sale", False),
         ("pause", "c", "", "", "The tag or label rollwright-paused", True),
-        ("pause", "web", "", "sam", "migration", False),
-        ("pin", "a", "v01", "lee", "load test", True),
-        ("pin", "b", "v01", "kim", "licence", False),
+        ("pause", "web", "", "dba", "migration", False),
+        ("pin", "a", "v01", "qa", "load test", True),
+        ("pin", "b", "v01", "finance", "licence", False),
     ]
-    (pause,) = (each for each in found if each["by"] == "sam")
-    assert (time(pause["until"]) - time(pause["since"]), pause["ended_by"]) == (timedelta(days=32), "pat")
+    (pause,) = (each for each in found if each["by"] == "dba")
+    assert (time(pause["until"]) - time(pause["since"]), pause["ended_by"]) == (timedelta(days=32), "on-call")
 
 
 def test_entries_without_fields_still_make_a_report(aws_user, monkeypatch):
     user, read = aws_user, history.read
     fleet(user, "channels: {web: {patch_within: 1h}}", a=1, b=1)
-    user.command(action="pause", by="sam")
+    user.command(action="pause", by="dba")
     user.command(action="resume")
     user.command(action="pause", group="b")
     user.publish("v02")

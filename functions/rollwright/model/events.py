@@ -129,3 +129,5 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     """For `freeze` and `unfreeze`: what the policy has gained or lost. An edit is one event of each."""
     due: datetime | None = None
     """For `deadline` and `overdue`: when the limit is reached."""
+    left_out: int = 0
+    """For a finished rollout: how many groups did not get the image, such as paused and pinned ones."""

@@ -100,7 +100,7 @@ def _tell_of_end(view: View, waves: list[WaveView], image: Image, is_finished: b
         have += f" On a newer image: {view.names(ahead)}." * bool(ahead)
         kind, body = "finished", f"{have}\n\n{decision_lines(view, left)}".strip()
         title = f"{name} has reached {count} of {channel}" if left else f"{name} is rolled out on {channel}"
-        detail = f"The rollout of {name} has finished."
+        detail = f"The rollout of {name} has finished{f' in {count}' * bool(left)}."
     elif objection := waves[-1].bar_on(release):
         kind, title = "stopped", f"The rollout of {name} on {channel} has stopped"
         body = detail = f"{name} {objection}, so it reaches no further group."
@@ -112,7 +112,7 @@ def _tell_of_end(view: View, waves: list[WaveView], image: Image, is_finished: b
         kind, title = "stopped", f"The rollout of {name} on {channel} has stopped"
         why = "is quarantined" if release in view.control.quarantine else "is no longer offered to its waves"
         body = detail = f"{name} {why}, so it reaches no further group."
-    view.note(kind, detail, channel, images=(release,))
+    view.note(kind, detail, channel, images=(release,), left_out=len(left) if is_finished else 0)
     view.tell(kind, title, body, view.command("status", channel), about=channel, images=[image])
 
 

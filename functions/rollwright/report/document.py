@@ -72,6 +72,8 @@ class Rollout(Struct, frozen=True, kw_only=True):
     started: datetime
     ended: datetime | None
     outcome: Outcome
+    groups_left_out: int
+    """Of a finished rollout: the groups that did not get the image, such as paused and pinned ones."""
     whole: bool
     """The history that was read reaches back to the image's publication."""
     waves: list[WaveTimeline]

@@ -61,6 +61,7 @@ def _rollout(sources: Sources, channel: str, release: str, events: list[Event], 
     policy = sources.policy.channel(channel)
     waves = [_wave(number, policy.wave(number).name or "", by_wave[number]) for number in sorted(by_wave)]
     outcome, published = _outcome(events, waves, unended), _published(release, events)
+    ends = [event for event in events if event.event in _ENDS and not event.group]
     return Rollout(
         cloud=sources.cloud,
         channel=channel,
@@ -70,6 +71,7 @@ def _rollout(sources: Sources, channel: str, release: str, events: list[Event], 
         started=events[0].began or events[0].time,
         ended=None if outcome is Outcome.IN_PROGRESS else events[-1].time,
         outcome=outcome,
+        groups_left_out=ends[-1].left_out if ends and outcome is Outcome.FINISHED else 0,
         whole=not (published and sources.read_from and published < sources.read_from),
         waves=waves,
         events=[_mark(event) for event in events if event.event in _MARKED],

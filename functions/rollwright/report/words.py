@@ -146,7 +146,8 @@ def finding(group: Standing) -> str:
 
 
 def outcome(rollout: Rollout) -> str:
-    return rollout.outcome.replace("-", " ").capitalize()
+    left_out = f", {count(rollout.groups_left_out, 'group')} left out" * bool(rollout.groups_left_out)
+    return rollout.outcome.replace("-", " ").capitalize() + left_out
 
 
 def drift(found: Drift) -> str:

@@ -32,8 +32,8 @@ def propose_renewal(view: View, group: GroupView) -> Proposal | Decision | None:
         return wait(
             Reason.SETTLING, "Its update ended just now. It waits a minute, to be sure of its instances."
         )
-    age = f"Its oldest instance is {spoken(view.now - oldest.replaceable)} old"
     if not group.listed.reversible:
+        age = f"Its oldest instance is {spoken(view.now - oldest.replaceable)} old"
         remedy = "Restore it, or publish a newer image." if group.waves else "Give the group another image."
         return hold(
             Reason.IMAGE_GONE, f"{age}, and cannot be replaced: {labels(group.launches)} is gone. {remedy}"
@@ -47,7 +47,7 @@ def propose_renewal(view: View, group: GroupView) -> Proposal | Decision | None:
     operation = new_operation(
         view, group, Kind.REFRESH, Reason.TOO_OLD, group.launches, launched_before=before
     )
-    detail = f"{age} and its max_instance_age is {spoken(oldest.limit)}, so old instances are replaced."
+    detail = f"Its old instances are replaced, because its max_instance_age is {spoken(oldest.limit)}."
     return Proposal(group, operation, detail, waits_for_an_image_until=renewal.last_chance)
 
 
