@@ -138,7 +138,7 @@ def test_groups_share_one_notice_and_each_has_its_entry_in_the_history():
     planned = aged(28, groups=[limited(name, {"paused": True}) for name in "abc"])
 
     (notice,) = about_deadlines(planned)
-    assert (notice.about.groups, planned.events) == (("a", "b", "c"), ["deadline"] * 3)
+    assert (notice.about.groups, planned.events) == (("a", "b", "c"), ["tag-paused"] * 3 + ["deadline"] * 3)
 
 
 @pytest.mark.parametrize(

@@ -139,13 +139,13 @@ def test_old_instances_in_an_answer_count_only_from_a_minute_after_an_update(min
     assert aged(29, known=Oldest(LIMIT, days(-29), updated=ago(minutes))).started == started
 
 
-@pytest.mark.parametrize(("age", "events"), [(0.001, ["finished"]), (29, ["failed"])])
+@pytest.mark.parametrize(("age", "events"), [(0.001, ["finished"]), (29, ["abandoned", "failed"])])
 def test_a_renewal_is_done_only_if_the_old_instances_have_gone(age, events):
     states = {"a": active(Verifying, minutes=11, of=RENEWAL)}
 
     planned = aged(29, states=states, statuses={"a": status(UpdateState.ENDED)}, ages={"a": launched(age)})
 
-    assert (planned.events[:1], planned.started) == (events, {})
+    assert (planned.events, planned.started) == (events, {})
 
 
 def after_a_failed_renewal():

@@ -88,7 +88,7 @@ def test_a_spared_instance_counts_and_keeps_the_patch_time_open(aws_user):
     user.publish("v02")
     settle(user)
     skip(user, 2 * DAY + HOUR)
-    user.sandbox.scan_image(user.ids["v01"], {"CRITICAL": True})
+    user.sandbox.scan_image(user.ids["v01"], {"critical": True})
 
     found = report(user)
 

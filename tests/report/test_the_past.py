@@ -131,8 +131,10 @@ def test_entries_without_fields_still_make_a_report(aws_user, monkeypatch):
 
 
 def test_a_report_says_where_the_history_starts(aws_user):
-    began = now(aws_user)
     fleet(aws_user, a=1)
+    assert report(aws_user)["history_starts"] == {"aws": None}
+    began = now(aws_user)
+    aws_user.command(action="pause")
 
     found = report(aws_user, "--since", "0001-01-01")
 

@@ -41,7 +41,8 @@ def _of_commands(sources: Sources) -> Iterator[Exemption]:
         image = " and ".join(sources.image_name(release, event) for release in event.images)
         earlier = begun.pop(which, None)
         if earlier or event.ends or event.event in _ENDS:
-            earlier = earlier or _Begun(Order(), image * (event.event in _ENDS))
+            was_pinned = " and ".join(sources.image_name(each.release, event) for each in event.previous)
+            earlier = earlier or _Begun(Order(), was_pinned or image * (event.event in _ENDS))
             order = event.ends or earlier.order
             ended = min(event.time, order.until or event.time)
             yield _exemption(sources, which, _Begun(order, earlier.image), ended, ended_by=event.by)

@@ -26,7 +26,8 @@ class Sources:
     problems: list[str] = field(default_factory=list)
 
     def image_name(self, release: str, event: Event | None = None) -> str:
-        noted = (image.name for image in (event.target if event else ()) if image.release == release)
+        images = (*event.target, *event.previous) if event else ()
+        noted = (image.name for image in images if image.release == release)
         return next(noted, "") or self.compliance.image_names.get(release, release)
 
 
