@@ -1,6 +1,7 @@
 """When instances are replaced only for their age."""
 
 from datetime import timedelta
+from itertools import pairwise
 
 import pytest
 
@@ -11,6 +12,7 @@ from rollwright.model.pace import LastRoll
 from rollwright.model.phases import AvoidReleases, GroupState, Verifying
 from rollwright.model.updates import Cause, Problem, UpdateState
 from rollwright.planner.renewals import due_renewal, renewal_of
+from rollwright.policy.values import Duration
 from tests.planner.ageing import LIMIT, aged, days, freeze, launched, limited, window
 from tests.planner.table import NOW, active, ago, group, image, operation, quarantined, status, wave
 
@@ -80,6 +82,25 @@ def test_the_instances_of_an_early_renewal_are_not_renewed_again_before_the_free
     policy = freeze(0.1, 25)
 
     assert (aged(20, policy=policy).started, aged(0.01, policy=policy).started) == ({"a": "v1"}, {})
+
+
+def test_a_group_is_not_renewed_twice_in_one_weekly_window():
+    weekly = {"max_instance_age": Duration(days=7)}
+    known = Oldest(timedelta(days=7), days(-0.12))
+
+    planned = aged(0.12, groups=[limited(settings=weekly)], known=known, policy=window("Mon 08:30-12:30"))
+
+    assert (planned.started, planned.reasons) == ({}, {"a": "up-to-date"})
+
+
+def test_groups_that_wait_for_an_image_in_vain_are_renewed_apart():
+    groups = [limited(f"web-{number}") for number in range(60)]
+    given = NEEDS_APPROVAL | {"policy": f"max_parallel: 100\n{NEEDS_APPROVAL['policy']}", "groups": groups}
+
+    counts = [len(aged(28.5 + hour / 24, **given).started) for hour in range(18)]
+
+    assert (counts[0], counts[-1]) == (0, 60)
+    assert max(later - earlier for earlier, later in pairwise(counts)) <= 10
 
 
 def test_nothing_is_renewed_early_for_a_freeze_that_is_longer_than_the_limit():

@@ -58,10 +58,11 @@ def test_users_text_stays_text_on_the_page_and_in_markdown(aws_user):
     page, markdown = written("html"), Page(MarkdownIt().enable("table").render(written("md")))
 
     for shown in (Page(page), markdown):
-        text = "\n".join(shown.texts)
+        text = "".join(shown.texts)
         assert [kind for kind in ("group", "image", "wave") if kind + MARKUP not in text] == []
         assert ("who<i>" in text, "why<i>*|\\u202e" in text, "\u202e" in text) == (True, True, False)
         assert ("id", "x") not in shown.attributes
+    assert "\\\\|" not in written("md")
     assert markdown.tags.isdisjoint({"a", "b", "i", "em"})
     addresses = [value for name, value in Page(page).attributes if name in ("href", "src")]
     assert all(address.startswith(("#", "data:")) for address in addresses)

@@ -114,7 +114,8 @@ def test_entries_without_fields_still_make_a_report(aws_user, monkeypatch):
 
     def as_older(*arguments, **options):
         found = read(*arguments, **options)
-        return found._replace(events=[Event(*structs.astuple(event)[:8]) for event in found.events])
+        known = (event for event in found.events if event.event not in ("deadline", "overdue"))
+        return found._replace(events=[Event(*structs.astuple(event)[:8]) for event in known])
 
     monkeypatch.setattr(history, "read", as_older)
     records = StoredRecords(open_store("rollwright"))

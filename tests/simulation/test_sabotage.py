@@ -108,10 +108,10 @@ def pausing_the_way_back(monkeypatch):
 def emptying_a_group_for_anothers_lack_of_capacity(monkeypatch):
     image_failed = failures._image_failed
 
-    def also_takes_empty_groups_back(view, group, images, failure):
+    def also_takes_empty_groups_back(view, group, images, *rest):
         for other, unproven in failures._emptied_canaries(group, {image.release for image in images}).items():
             failures.hold_back(view, other, unproven, "group-failed", "", must_leave=True)
-        image_failed(view, group, images, failure)
+        image_failed(view, group, images, *rest)
 
     monkeypatch.setattr(failures, "_image_failed", also_takes_empty_groups_back)
 

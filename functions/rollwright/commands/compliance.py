@@ -21,9 +21,9 @@ from rollwright.model.evidence import Evidence
 from rollwright.model.groups import Group, Instance
 from rollwright.model.reasons import Reason
 from rollwright.notices.suggestions import joined
-from rollwright.planner.deadline_notices import describe
-from rollwright.planner.deadlines import Limit, deadlines_of, risk_of
+from rollwright.planner.deadlines import Limit, deadlines_of, describe, risk_of
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.passed_over import passed_over
 from rollwright.planner.view import View
 from rollwright.state.control import StoredState
 
@@ -100,6 +100,8 @@ class Standing(Struct, kw_only=True):
     instances: Instances = Instances(1, unknown=1)
     spared: int = 0
     finding: Finding | None = None
+    refused: list[str] = []
+    """The names of the newer images that `max_severity` keeps from it. They start no deadline."""
 
 
 class Compliance(Struct, frozen=True):
@@ -185,6 +187,11 @@ def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> S
         standing.oldest_instance_seconds = _seconds(view.now - launched)
     standing.spared = sum(instance.spared for instance in listed.instances)
     standing.finding = convert(finding_report(view, member.listed), Finding | None)
+    standing.refused = [
+        each.image.label
+        for each in passed_over(view, member)
+        if any((bar := wave.bar_on(each.image.release)) and bar.finding for wave in member.waves)
+    ]
     _add_images(standing, view, member)
 
     total = max(len(listed.instances), len(times.replaceable) + len(times.spared))
@@ -207,7 +214,7 @@ def _add_images(standing: Standing, view: View, member: GroupView) -> None:
         RunningImage(
             release,
             image.label,
-            view.rank(member, image),
+            view.published(member.record.stream, image),
             counts[release],
             member.record.all_ran.get(release),
         )
@@ -251,6 +258,8 @@ def _gaps(view: View, member: GroupView, ages: Evidence) -> Iterator[str]:
     if channel and view.policy.channel(channel).patch_within:
         if problem := next((wave.catalogue.problem for wave in member.waves), ""):
             yield f"The images of {channel} cannot be read: {problem}"
+        elif empty := next((wave for wave in member.waves if not wave.newest), None):
+            yield f"{channel} has no {empty.architecture} image, so nothing says which patches are due."
         if not member.waves or not group.launches:
             cause = group.blocker.detail if group.blocker else ""
             yield joined(f"The image of {view.name(member)} is not known.", cause)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -14,8 +14,7 @@ from rollwright.model.images import Release, labels
 from rollwright.model.reasons import Action
 from rollwright.notices.suggestions import joined
 from rollwright.planner.checks import missing_checks
-from rollwright.planner.deadline_notices import describe
-from rollwright.planner.deadlines import deadlines_of, is_past_a_deadline, risk_of
+from rollwright.planner.deadlines import deadlines_of, describe, is_past_a_deadline, risk_of
 from rollwright.planner.findings import worst_finding
 from rollwright.planner.freezes import freezes_over
 from rollwright.planner.group_view import GroupView
@@ -99,7 +98,7 @@ def group_report(view: View, member: GroupView) -> Report:
         "deadlines": [
             {
                 "limit": str(each.limit),
-                "due": each.due.astimezone(UTC).isoformat(),
+                "due": each.due.isoformat(),
                 "missed": each.due <= view.now,
             }
             for each in deadlines

@@ -120,7 +120,11 @@ class Track(Struct, omit_defaults=True):
     told_of_loss: bool = False
     """People know that images go before the last wave has them."""
     published: dict[str, datetime] = {}
-    """By release: when it was published. Only the first of each recent day, and those that groups lack."""
+    """By release: its rank. Only the newest, the first of each recent day, and those that groups lack."""
+    looked: datetime | None = None
+    """Under `patch_within`: a recent full hour at which the channel had nothing newer than `published`."""
+    joined: dict[str, datetime] = {}
+    """By release: when it came into the channel, if that was after it was built. Never later than is so."""
     quiet_after: str = ""
     """People know that no image has followed this release for unusually long."""
     refused: dict[str, str] = {}

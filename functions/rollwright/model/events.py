@@ -106,7 +106,7 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     kind: str = ""
     """For an update: a value of `Kind`."""
     reason: str = ""
-    """For an update: the `Reason` that it started for. For `deadline` and `overdue`: the limit's name."""
+    """For an update: the `Reason` that it started for. For a deadline's event: the limit's name."""
     began: datetime | None = None
     """For an update: when it started."""
     expedited: bool = False
@@ -128,6 +128,6 @@ class Event(Struct, frozen=True, omit_defaults=True, gc=False):
     freeze: NotedFreeze | None = None
     """For `freeze` and `unfreeze`: what the policy has gained or lost. An edit is one event of each."""
     due: datetime | None = None
-    """For `deadline` and `overdue`: when the limit is reached."""
+    """For `deadline`, `overdue` and `overdue-ended`: when the limit is reached."""
     left_out: int = 0
     """For a finished rollout: how many groups did not get the image, such as paused and pinned ones."""

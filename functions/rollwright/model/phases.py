@@ -182,6 +182,8 @@ class GroupState(Struct, frozen=True, omit_defaults=True):
     """Its releases that were unproven or bad at the last look. A cleanup is due when one no longer is."""
     told_of_deadlines: dict[str, Told] = {}
     """By the limit's name."""
+    past_since: dict[str, datetime] = {}
+    """By the limit's name: the deadline that it missed, for as long as it stays past that limit."""
 
 
 AT_REST = GroupState()

@@ -5,15 +5,22 @@ from datetime import timedelta
 from typing import NamedTuple
 
 from rollwright.model.ages import Told
-from rollwright.model.evidence import NoTime, Priority, ReadFailed
+from rollwright.model.evidence import Priority
 from rollwright.model.reasons import Reason
-from rollwright.planner.ages import answer_on_ages, may_show_replaced_instances, read_ages
+from rollwright.planner.ages import may_show_replaced_instances, read_ages
 from rollwright.planner.announcements import bulleted
-from rollwright.planner.deadlines import Deadline, Limit, Risk, deadlines_of, risk_of
+from rollwright.planner.deadlines import (
+    Deadline,
+    Limit,
+    Risk,
+    deadlines_of,
+    describe,
+    is_known_to_be_missed,
+    risk_of,
+)
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.misses import can_be_judged_afresh, note_deadline, note_misses
 from rollwright.planner.view import View
-from rollwright.policy.moments import in_utc
-from rollwright.policy.values import spoken
 
 _BETWEEN_NOTICES = timedelta(hours=6)
 """Of one kind and about one limit. An urgent warning does not wait."""
@@ -32,8 +39,9 @@ def tell_of_deadlines(view: View) -> None:
     news: dict[tuple[str, Limit], list[_News]] = defaultdict(list)
     for group in filter(_is_judged, view.groups.values()):
         deadlines = deadlines_of(view, group) if group.settings.enrolled or group.absent else []
+        note_misses(view, group, deadlines)
         for deadline in deadlines:
-            kind = _MISSED if _is_known_to_be_missed(view, group, deadline) else _COMING
+            kind = _MISSED if is_known_to_be_missed(view, group, deadline) else _COMING
             if _last_word(view, group, deadline) in (kind, _MISSED):
                 continue
             risk = risk_of(view, group, deadline)
@@ -57,12 +65,6 @@ def _is_judged(group: GroupView) -> bool:
     return not (group.in_doubt and group.decision and group.decision.reason is Reason.SETTLING)
 
 
-def _is_known_to_be_missed(view: View, group: GroupView, deadline: Deadline) -> bool:
-    """What is only remembered is enough for a warning, but the old instances may have gone since."""
-    is_unread = deadline.limit is Limit.AGE and isinstance(answer_on_ages(view, group), ReadFailed | NoTime)
-    return deadline.due <= view.now and not (group.absent or is_unread)
-
-
 def _last_word(view: View, group: GroupView, deadline: Deadline) -> str:
     """The kind of the notice that people have had about this deadline, if any.
 
@@ -76,14 +78,13 @@ def _last_word(view: View, group: GroupView, deadline: Deadline) -> str:
 
 
 def _forget_what_is_over(view: View, group: GroupView, deadlines: list[Deadline]) -> None:
-    """Not while the readings may go back and forth, or people would be told a second time."""
-    if not group.told_of_deadlines or group.absent or group.operation:
+    if not group.told_of_deadlines:
         return
     kept = {deadline.limit for deadline in deadlines if _last_word(view, group, deadline)}
-    if any(wave.catalogue.problem for wave in group.waves):
-        kept.add(Limit.PATCH)
     group.told_of_deadlines = {
-        limit: told for limit, told in group.told_of_deadlines.items() if limit in kept
+        limit: told
+        for limit, told in group.told_of_deadlines.items()
+        if limit in kept or not can_be_judged_afresh(group, Limit(limit))
     }
 
 
@@ -92,10 +93,9 @@ def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
     groups, lines = [each.group for each in found], []
     for group, deadline, risk in found:
         group.told_of_deadlines = group.told_of_deadlines | {limit: Told(kind, deadline.due)}
-        detail = f"{describe(view, group, deadline)} {risk.cause}"
-        images = (deadline.release,) * bool(deadline.release)
-        view.note(kind, detail, group, images=images, reason=str(limit), due=deadline.due)
-        lines.append(f"{view.name(group)}: {detail}")
+        if kind == _COMING:
+            note_deadline(view, group, kind, deadline, risk.cause)
+        lines.append(f"{view.name(group)}: {describe(view, group, deadline)} {risk.cause}")
     who = f"{len(groups)} groups" if groups[1:] else view.name(groups[0])
     verb = "may miss" if kind == _COMING else "have missed" if groups[1:] else "has missed"
     title = f"{who} {verb} {'their' if groups[1:] else 'its'} {limit}"
@@ -110,14 +110,3 @@ def _tell(view: View, kind: str, limit: Limit, found: list[_News]) -> None:
         groups=groups,
         limit=str(limit),
     )
-
-
-def describe(view: View, group: GroupView, deadline: Deadline) -> str:
-    """The deadline, in a sentence."""
-    span, when = spoken(deadline.span), in_utc(deadline.due)
-    is_past = deadline.due <= view.now
-    if deadline.limit is Limit.AGE:
-        return f"Its oldest instance {'passed' if is_past else 'passes'} the age limit of {span} on {when}."
-    image = view.image_of(group.record.channel, deadline.release).label
-    due = f"{'was' if is_past else 'is'} due on {when}"
-    return f"{image} or a newer image {due}, {span} after it was published."

@@ -1,11 +1,13 @@
 """A group's two deadlines, `max_instance_age` and `patch_within`, and what would make it miss one."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
 
+from rollwright.model.evidence import NoTime, ReadFailed
 from rollwright.model.operations import Kind
 from rollwright.model.reasons import Action, Decision, Reason, hold
+from rollwright.planner.ages import answer_on_ages
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import ABOUT_THE_IMAGE, held
 from rollwright.planner.open_times import frozen_spans, open_spans, why_closed
@@ -13,6 +15,8 @@ from rollwright.planner.patching import missing_patch
 from rollwright.planner.pauses import pause_on, pauses_over
 from rollwright.planner.renewals import renewal_of
 from rollwright.planner.view import View
+from rollwright.policy.moments import in_utc
+from rollwright.policy.values import spoken
 
 _LAST_WARNING = timedelta(minutes=15), timedelta(hours=1)
 """The least and the most before a deadline. From then on people are warned even of an update under way."""
@@ -59,7 +63,8 @@ class _Outlook(NamedTuple):
 def deadlines_of(view: View, group: GroupView) -> list[Deadline]:
     found = []
     if (oldest := group.record.oldest) and oldest.launched:
-        found.append(Deadline(Limit.AGE, oldest.launched, oldest.launched + oldest.limit))
+        launched = oldest.launched.astimezone(UTC)
+        found.append(Deadline(Limit.AGE, launched, launched + oldest.limit))
     within = view.policy.channel(group.record.channel).patch_within
     if within and (missing := missing_patch(view, group)):
         found.append(Deadline(Limit.PATCH, missing.published, missing.published + within, missing.release))
@@ -68,6 +73,23 @@ def deadlines_of(view: View, group: GroupView) -> list[Deadline]:
 
 def is_past_a_deadline(view: View, group: GroupView) -> bool:
     return any(deadline.due <= view.now for deadline in deadlines_of(view, group))
+
+
+def is_known_to_be_missed(view: View, group: GroupView, deadline: Deadline) -> bool:
+    """What is only remembered is enough for a warning, but the old instances may have gone since."""
+    is_unread = deadline.limit is Limit.AGE and isinstance(answer_on_ages(view, group), ReadFailed | NoTime)
+    return deadline.due <= view.now and not (group.absent or is_unread)
+
+
+def describe(view: View, group: GroupView, deadline: Deadline) -> str:
+    """The deadline, in a sentence."""
+    span, when = spoken(deadline.span), in_utc(deadline.due)
+    is_past = deadline.due <= view.now
+    if deadline.limit is Limit.AGE:
+        return f"Its oldest instance {'passed' if is_past else 'passes'} the age limit of {span} on {when}."
+    image = view.image_of(group.record.channel, deadline.release).label
+    due = f"{'was' if is_past else 'is'} due on {when}"
+    return f"{image} or a newer image {due}, {span} after it was published."
 
 
 def risk_of(view: View, group: GroupView, deadline: Deadline) -> Risk | None:

@@ -46,7 +46,7 @@ class GroupView:
         self.refusal, self.stall = stored.refusal, stored.stall
         self.may_replace, self.warned_of = stored.may_replace, stored.warned_of
         self.trial, self.unsettled = stored.trial, stored.unsettled
-        self.told_of_deadlines = stored.told_of_deadlines
+        self.told_of_deadlines, self.past_since = stored.told_of_deadlines, stored.past_since
         self.obstacles: dict[str, Decision] = {}
         """By the reason for each change that was proposed in this pass, the gate's answer that stopped it."""
         self.waves: list[WaveView] = []
@@ -86,7 +86,9 @@ class GroupView:
     @property
     def state(self) -> GroupState:
         fields = (self.hold, self.cleanup_due, self.refusal, self.stall, self.may_replace, self.warned_of)
-        state = GroupState(self._phase, *fields, self.trial, self.unsettled, self.told_of_deadlines)
+        state = GroupState(
+            self._phase, *fields, self.trial, self.unsettled, self.told_of_deadlines, self.past_since
+        )
         return AT_REST if state == AT_REST else state
 
     @property

@@ -1,7 +1,6 @@
 """The fields that an event has about an update and its images."""
 
 from collections.abc import Iterable
-from datetime import UTC
 from typing import TYPE_CHECKING, Any
 
 from rollwright.model.events import NotedImage
@@ -46,5 +45,4 @@ def _in_group(view: "View", group: GroupView, images: Images) -> tuple[NotedImag
 
 
 def _noted(view: "View", stream: str, image: Image) -> NotedImage:
-    published = view.rank_in(stream, image)
-    return NotedImage(image.id, image.name, image.source, published and published.astimezone(UTC))
+    return NotedImage(image.id, image.name, image.source, view.published(stream, image))

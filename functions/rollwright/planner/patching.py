@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,17 +29,17 @@ def missing_patch(view: View, group: GroupView) -> MissingPatch | None:
 
 
 def _missing(view: View, group: GroupView, wave: WaveView, images: set[Image]) -> Iterator[MissingPatch]:
-    first = wave.first
+    first, track = wave.first, view.control.tracks[wave.track]
     for image in (each for each in images if each.architecture == first.architecture):
         rank = view.rank(group, image)
         place = bisect_right(first.by_rank, rank, key=lambda release: release.rank) if rank else 0
         newer = islice(first.by_rank, place, None)
         if release := next((each for each in newer if _is_good(view, wave, each.id, image)), None):
-            yield MissingPatch(release.rank, release.id)
+            yield MissingPatch(track.joined.get(release.id, release.rank).astimezone(UTC), release.id)
             # An image that a cleanup job has deleted since came earlier still.
-            for key, time in view.control.tracks[first.track].published.items():
-                if rank and time > rank and key != image.release and _is_good(view, wave, key, image):
-                    yield MissingPatch(time, key)
+            for key, time in track.published.items():
+                if (not rank or time > rank) and key != image.release and _is_good(view, wave, key, image):
+                    yield MissingPatch(track.joined.get(key, time).astimezone(UTC), key)
 
 
 def _is_good(view: View, wave: WaveView, release: str, running: Image) -> bool:

@@ -25,7 +25,7 @@ from rollwright.planner.inventory import take_inventory
 from rollwright.planner.lifecycle import advance
 from rollwright.planner.making_way import make_way_for_expedited_image
 from rollwright.planner.permits import forget_spent_permits
-from rollwright.planner.publications import note_publications, tell_if_quiet
+from rollwright.planner.publications import note_arrivals, note_publications, tell_if_quiet
 from rollwright.planner.releases import choose_release
 from rollwright.planner.reminders import remind
 from rollwright.planner.scan_notices import tell_of_critical_findings, tell_of_images_kept_back
@@ -64,6 +64,9 @@ def plan(
     listed = [group for group in view.groups.values() if not group.absent]
     note_freezes(view)
     note_pauses_by_tag(view)
+    for wave in view.waves:
+        if not wave.earlier:
+            note_arrivals(view, wave)
 
     apply_failures(view, [failed for group in listed for failed in advance(view, group)])
     recalled = [group for group in listed if is_recalled(view, group)]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median
 
 from rollwright.planner.patching import missing_patch
+from rollwright.planner.patience import LAG
 from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 from rollwright.policy.moments import in_utc
@@ -13,8 +14,28 @@ from rollwright.policy.values import spoken
 
 _DAYS_KEPT = 12
 """Of those on which an image was published."""
+_ARRIVALS_KEPT = 50
+"""An older image that no group lacks counts as published when it was built."""
 _DAYS_FOR_A_HABIT = 4
 _LONG_WEEKEND = timedelta(days=4, hours=12)
+
+
+def note_arrivals(view: View, first: WaveView) -> None:
+    """An image may be tagged for its channel days after it was built, and no API says when.
+
+    A new image came after the last look that did not find it, so that look stands for its publication.
+    """
+    if first.catalogue.problem or not first.follows_its_channel:
+        return
+    track = view.control.tracks[first.track]
+    latest = max(track.published.values(), default=None)
+    for release in takewhile(lambda each: not latest or each.rank > latest, reversed(first.by_rank)):
+        joined = max(release.rank, track.looked or release.rank)
+        if joined > (release.images[0].created or joined) and release.id not in track.joined:
+            track.joined = track.joined | {release.id: joined}
+    # Whole hours keep this to one write an hour. An answer may be a minute old.
+    if view.policy.channel(first.channel).patch_within and not view.snapshot.skipped:
+        track.looked = (view.now - LAG).replace(minute=0, second=0, microsecond=0)
 
 
 def note_publications(view: View, first: WaveView) -> None:
@@ -28,8 +49,10 @@ def note_publications(view: View, first: WaveView) -> None:
     known = {release: time for release, time in track.published.items() if time < newest}
     known |= {release.id: release.rank for release in first.by_rank}
     lacked = set(_lacked(view, first)) if view.policy.channel(first.channel).patch_within else set()
-    kept = lacked | {release for release, _ in _first_of_each_day(known)}
+    kept = {first.newest.id, *lacked, *(release for release, _ in _first_of_each_day(known))}
     track.published = {release: time for release, time in known.items() if release in kept}
+    kept.update(release.id for release in first.by_rank[-_ARRIVALS_KEPT:])
+    track.joined = {release: time for release, time in track.joined.items() if release in kept}
 
 
 def _first_of_each_day(published: dict[str, datetime]) -> list[tuple[str, datetime]]:

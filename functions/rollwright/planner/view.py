@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -147,6 +147,12 @@ class View(Wording):
 
     def rank_in(self, stream: str, image: Image) -> datetime | None:
         return release.rank if (release := self._releases.get((stream, image.release))) else image.created
+
+    def published(self, stream: str, image: Image) -> datetime | None:
+        """When the image came into the channel, as by a tag or a parameter, or else when it was built."""
+        track = self.control.tracks.get(f"{stream}/{image.architecture}")
+        time = (track and track.joined.get(image.release)) or self.rank_in(stream, image)
+        return time and time.astimezone(UTC)
 
     def is_newer(self, group: GroupView, image: Image, than: datetime | None) -> bool:
         rank = self.rank(group, image)

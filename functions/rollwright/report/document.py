@@ -25,6 +25,8 @@ class Miss(Struct, kw_only=True):
     due: datetime
     open: bool | None
     """The group is still past it. None if the group cannot be read."""
+    ended: datetime | None = None
+    """When the group was found within the limit again."""
     detail: str
 
 

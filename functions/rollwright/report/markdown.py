@@ -1,5 +1,6 @@
 """The report as Markdown, for a ticket or a wiki. Users' text appears only as code."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 
@@ -66,7 +67,8 @@ def _group(group: Standing, now: datetime) -> Sequence[str]:
 
 def _miss(miss: Miss) -> Sequence[str]:
     still = {True: "yes", False: "no", None: "unknown"}[miss.open]
-    return moment(miss.due), _text(miss.key), words.LIMITS.get(miss.limit, ""), still, _text(miss.detail)
+    still += f", since {moment(miss.ended)}" if miss.ended else ""
+    return moment(miss.due), _text(miss.key), words.LIMITS[miss.limit], still, _text(miss.detail)
 
 
 def _exemption(each: Exemption) -> Sequence[str]:
@@ -120,5 +122,9 @@ def _table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> list[str]:
 
 
 def _text(text: str) -> str:
-    """For a table's cell, which a bar ends even inside code."""
-    return code(text).replace("|", "\\|") if text else ""
+    """For a table's cell, which a bar ends even inside code.
+
+    In some renderers a backslash before the bar undoes its escape, so the code ends between the two.
+    """
+    parts = re.split(r"(?<=\\)\|", text)
+    return "|".join(code(part) if part else "" for part in parts).replace("|", "\\|")

@@ -18,7 +18,7 @@ STATES = {
     State.WITHIN: "Within",
 }
 CLOUDS = {"aws": "AWS", "gcp": "Google Cloud"}
-LIMITS = {"max_instance_age": "Instance age", "patch_within": "Patch time", "": "Not recorded"}
+LIMITS = {"max_instance_age": "Instance age", "patch_within": "Patch time"}
 KINDS = {"pause": "Pause", "pin": "Pin", "freeze": "Freeze", "expedite": "Expedite", "spared": "Spared"}
 PARTIAL = "It may have begun before the period, so its first steps may be missing."
 _ALARMING = (Reason.QUARANTINED, Reason.FAILING, Reason.NO_IMAGE)
@@ -136,7 +136,11 @@ def ending(exemption: Exemption) -> str:
 def why(group: Standing) -> str:
     """Empty for a group that needs no explaining. It has users' text."""
     is_plain = group.state in (State.WITHIN, State.NO_DEADLINE) and group.reason not in _ALARMING
-    return "" if is_plain else group.detail
+    refused = (
+        f"max_severity refuses {', '.join(group.refused)}, and a refused image starts no deadline."
+        * bool(group.refused)
+    )
+    return refused if is_plain else group.detail
 
 
 def finding(group: Standing) -> str:

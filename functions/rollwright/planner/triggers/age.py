@@ -48,7 +48,8 @@ def propose_renewal(view: View, group: GroupView) -> Proposal | Decision | None:
         view, group, Kind.REFRESH, Reason.TOO_OLD, group.launches, launched_before=before
     )
     detail = f"Its old instances are replaced, because its max_instance_age is {spoken(oldest.limit)}."
-    return Proposal(group, operation, detail, waits_for_an_image_until=renewal.last_chance)
+    detail += f" New instances get {labels(group.launches)}, which the group now launches." * group.is_mixed
+    return Proposal(group, operation, detail, waits_for_an_image_until=renewal.stops_waiting)
 
 
 def _youngest_to_go(view: View, group: GroupView, times: tuple[datetime, ...], limit: timedelta) -> datetime:
