@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
 from typing import Any, NamedTuple, TypeVar
 
 from rollwright.errors import BadInputError, unknown
@@ -21,10 +22,12 @@ class Hint(NamedTuple):
     """Groups that were made: the place, the name and the tags, which the cloud does not remember."""
     sweep: int = 0
     """For a scheduled sweep: how many seconds apart those come."""
+    tagged: tuple[tuple[str, datetime], ...] = ()
+    """Images whose tags or labels were changed: the id and the time, which the cloud does not remember."""
 
     def merge(self, other: "Hint") -> "Hint":
         scopes = None if self.scopes is None or other.scopes is None else self.scopes | other.scopes
-        return Hint(scopes, self.births + other.births, self.sweep or other.sweep)
+        return Hint(scopes, self.births + other.births, self.sweep or other.sweep, self.tagged + other.tagged)
 
 
 def field(event: Any, path: str, kind: type[T], default: T | None = None) -> T:
@@ -38,6 +41,13 @@ def field(event: Any, path: str, kind: type[T], default: T | None = None) -> T:
         problem = "is missing" if value is None else f"must be {_KINDS[kind]}"
         raise BadInputError(f"The event's field `{path}` {problem}.")
     return value
+
+
+def time_at(event: Any, path: str) -> datetime:
+    try:
+        return datetime.fromisoformat(field(event, path, str)).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise BadInputError(f"The event's field `{path}` is not a time.") from error
 
 
 def parsed(text: str | bytes, name: str) -> Any:

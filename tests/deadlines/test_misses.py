@@ -100,17 +100,50 @@ def test_the_report_names_the_images_that_max_severity_refuses(aws_user):
     assert "max_severity refuses v02" in run("report", "--cloud", "aws").stdout
 
 
-def test_an_image_is_published_when_it_is_tagged_and_not_when_it_was_built(aws_user):
-    user = aws_user
-    fleet(user, limited_to(None, patch_within="2d"), a=1)
-    user.publish("v02", channel=None)
+def tag_image(user, name, **tags):
+    if user.cloud == "aws":
+        user.ec2.create_tags(
+            Resources=[user.ids[name]], Tags=[{"Key": k, "Value": v} for k, v in tags.items()]
+        )
+    else:
+        fingerprint = user.call("GET", f"global/images/{name}")["labelFingerprint"]
+        user.change(
+            "POST", f"global/images/{name}/setLabels", {"labels": tags, "labelFingerprint": fingerprint}
+        )
+
+
+def test_an_image_is_published_when_it_is_tagged_and_not_when_it_was_built(user):
+    tested = {"tested": "yes"}
+    policy = limited_to(
+        None,
+        patch_within="2d",
+        aws={"tags": tested, "name": "v*", "owners": ["self"]},
+        gcp={"labels": tested},
+    )
+    fleet(user, policy, a=1)
+    tag_image(user, "v01", **tested)
+    user.publish("v02")
     skip(user, 3 * DAY)
 
-    user.ec2.create_tags(Resources=[user.ids["v02"]], Tags=[{"Key": "rollwright-publish", "Value": "web"}])
+    tag_image(user, "v02", **tested)
     settle(user)
 
     assert (told(user, "overdue"), missed(user)) == ([], [])
     assert groups(report(user))["a"]["patch_seconds"] < 2 * HOUR
+
+
+def test_a_later_tag_does_not_put_a_deadline_off(user):
+    fleet(user, limited_to(None, patch_within="2d"), a=1)
+    user.command(action="pause")
+    user.publish("v02")
+    user.sandbox.advance(10 * MINUTE)
+    skip(user, DAY)
+
+    tag_image(user, "v02", **{"rollwright-publish": "web", "owner": "platform"})
+    user.sandbox.advance(10 * MINUTE)
+    skip(user, DAY)
+
+    assert missed(user) == [("a", True)]
 
 
 def test_an_image_that_came_while_nothing_looked_is_not_given_more_time(user):

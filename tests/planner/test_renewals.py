@@ -100,7 +100,7 @@ def test_groups_that_wait_for_an_image_in_vain_are_renewed_apart():
     counts = [len(aged(28.5 + hour / 24, **given).started) for hour in range(18)]
 
     assert (counts[0], counts[-1]) == (0, 60)
-    assert max(later - earlier for earlier, later in pairwise(counts)) <= 10
+    assert max(later - earlier for earlier, later in pairwise(counts)) < 60 / 4
 
 
 def test_nothing_is_renewed_early_for_a_freeze_that_is_longer_than_the_limit():

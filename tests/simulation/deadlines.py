@@ -138,7 +138,14 @@ class DeadlineJudge:
         is_busy = bool(peers_of(oracle, pool.name)) or oracle.policy.max_parallel < len(oracle.world.pools)
         is_queueing = is_busy and any(each.update for each in oracle.world.pools.values() if each is not pool)
         hindrances = (is_unsound, is_mixed, is_closed, has_foreign_labels, is_queueing, not pool.capacity)
-        return reason not in _NO_HINDRANCE or any(hindrances)
+        return reason not in _NO_HINDRANCE or any(hindrances) or self._must_not_change(pool)
+
+    def _must_not_change(self, pool):
+        """By other promises. The reason that a group gives may be that of a roll, which hides these."""
+        oracle, now = self._oracle, self._oracle.world.now
+        paused = {subject for subject in oracle.paused if oracle.pause_ends[subject] > now}
+        has_ill_peer = any(vm.is_ill(now) for peer in peers_of(oracle, pool.name) for vm in peer.vms)
+        return has_ill_peer or not paused.isdisjoint(("", place(pool)[0], pool.name))
 
     def _had_its_chance(self, pool, due):
         """It was unhindered through an open hour, from which new instances would have reached the next."""

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rollwright.errors import BadInputError
-from rollwright.events import Hint, field, parsed
+from rollwright.events import Hint, field, parsed, time_at
 
 if TYPE_CHECKING:
     from rollwright.policy.model import Policy
@@ -89,6 +89,9 @@ def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | N
         return Hint(sweep=_SWEEP_SECONDS)
     if not _matters(source, kind, event):
         return None
+    if source == "aws.tag":
+        images = (str(arn).rpartition("/")[2] for arn in field(event, "resources", list, []))
+        return Hint(tagged=tuple((image, time_at(event, "time")) for image in images))
     return _birth(event) if field(event, "detail.eventName", str, "") == "CreateAutoScalingGroup" else Hint()
 
 

@@ -11,6 +11,7 @@ from msgspec import structs
 from rollwright.engine.adapter import Reader
 from rollwright.engine.deployment import Deployment, new_seed
 from rollwright.errors import RollwrightError
+from rollwright.events import Hint
 from rollwright.model.control import State
 from rollwright.model.evidence import (
     Evidence,
@@ -43,6 +44,8 @@ _FAILURES_OF_A_SCOPE = 3
 """After so many in a row, the scope's other groups are taken to fail in the same way."""
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
+_NO_EVENT = Hint()
+
 log = logging.getLogger(__name__)
 
 
@@ -50,7 +53,7 @@ def plan_with_evidence(
     deployment: Deployment,
     state: State,
     reader: Reader,
-    sweep: int = 0,
+    hint: Hint = _NO_EVENT,
     known: dict[str, Evidence] | None = None,
 ) -> Plan:
     """The plan that it returns asks for no read. A read that there was no time for is answered NoTime.
@@ -58,7 +61,10 @@ def plan_with_evidence(
     `known` has the answers to reads that were made already.
     """
     snapshot = structs.replace(
-        reader.snapshot, sweep=sweep, evidence=reader.snapshot.evidence | (known or {})
+        reader.snapshot,
+        sweep=hint.sweep,
+        tagged=hint.tagged,
+        evidence=reader.snapshot.evidence | (known or {}),
     )
     seed, budget = new_seed(), _Budget(deployment.seconds_left)
     policy, starts_nothing = deployment.policy, deployment.starts_nothing

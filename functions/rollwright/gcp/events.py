@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rollwright.errors import BadInputError
-from rollwright.events import Hint, field, parsed
+from rollwright.events import Hint, field, parsed, time_at
 
 METHODS = (
     "compute[.](images[.](insert|deprecate|setLabels|delete)"
@@ -71,4 +71,6 @@ def _sort_entry(entry: Any) -> Hint | str:
         "ROLLWRIGHT_ACCOUNT"
     ):
         return f"Rollwright's own {method}"
+    if method.endswith("images.setLabels"):
+        return Hint(tagged=((field(entry, "protoPayload.resourceName", str), time_at(entry, "timestamp")),))
     return Hint()

@@ -121,10 +121,10 @@ class Track(Struct, omit_defaults=True):
     """People know that images go before the last wave has them."""
     published: dict[str, datetime] = {}
     """By release: its rank. Only the newest, the first of each recent day, and those that groups lack."""
-    looked: datetime | None = None
-    """Under `patch_within`: a recent full hour at which the channel had nothing newer than `published`."""
+    found: datetime | None = None
+    """When the newest release of `published` was first seen."""
     joined: dict[str, datetime] = {}
-    """By release: when it came into the channel, if that was after it was built. Never later than is so."""
+    """By release: when it came into the channel, if that is known to be after it was built."""
     quiet_after: str = ""
     """People know that no image has followed this release for unusually long."""
     refused: dict[str, str] = {}

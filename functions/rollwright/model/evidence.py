@@ -198,5 +198,7 @@ class Snapshot(Struct, frozen=True):
     """The answers to the planner's reads, by each read's key."""
     sweep: int = 0
     """If the pass is a scheduled sweep: how many seconds apart those come."""
+    tagged: tuple[tuple[str, datetime], ...] = ()
+    """The images whose tags were changed, and when, by the events that caused this pass."""
     scans: dict[Image, Scan] | None = None
     """Of the channels' and the groups' images that have been scanned. None on a cloud that reports none."""

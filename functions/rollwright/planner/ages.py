@@ -9,7 +9,7 @@ from datetime import timedelta
 from msgspec import structs
 
 from rollwright.model.ages import LaunchTimes, Oldest
-from rollwright.model.evidence import Evidence, Priority, ReadAges
+from rollwright.model.evidence import Evidence, NoTime, Priority, ReadAges
 from rollwright.model.reasons import Decision, Reason
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.patience import LAG
@@ -45,7 +45,12 @@ def answer_on_ages(view: View, group: GroupView) -> Evidence | None:
 
 
 def may_show_replaced_instances(view: View, group: GroupView) -> bool:
-    """For a minute after an update, an answer may date from before its end. The loop then looks again."""
+    """The remembered times may be from before an update. The loop then looks again.
+
+    That is so for a minute after the update, and during it if there was no time to read them.
+    """
+    if group.operation and isinstance(answer_on_ages(view, group), NoTime):
+        return True
     oldest = group.record.oldest
     return bool(oldest and oldest.updated and not view.has_lasted(oldest.updated))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from statistics import median
 
 from rollwright.planner.patching import missing_patch
@@ -21,21 +21,21 @@ _LONG_WEEKEND = timedelta(days=4, hours=12)
 
 
 def note_arrivals(view: View, first: WaveView) -> None:
-    """An image may be tagged for its channel days after it was built, and no API says when.
+    """An image may enter its channel days after it was built, by a parameter or by a tag.
 
-    A new image came after the last look that did not find it, so that look stands for its publication.
+    Only an event says when a tag was set. A tag that was changed after the image had been seen in the
+    channel cannot be what brought it there.
     """
-    if first.catalogue.problem or not first.follows_its_channel:
+    if first.catalogue.problem or not (newest := first.newest) or not first.follows_its_channel:
         return
     track = view.control.tracks[first.track]
-    latest = max(track.published.values(), default=None)
-    for release in takewhile(lambda each: not latest or each.rank > latest, reversed(first.by_rank)):
-        joined = max(release.rank, track.looked or release.rank)
-        if joined > (release.images[0].created or joined) and release.id not in track.joined:
-            track.joined = track.joined | {release.id: joined}
-    # Whole hours keep this to one write an hour. An answer may be a minute old.
-    if view.policy.channel(first.channel).patch_within and not view.snapshot.skipped:
-        track.looked = (view.now - LAG).replace(minute=0, second=0, microsecond=0)
+    if track.published and newest.id not in track.published:
+        track.found = view.now
+    ids, found = {image.id for image in newest.images}, track.found
+    tagged = (time for image, time in view.snapshot.tagged if image in ids and found and time <= found + LAG)
+    joined = max([newest.rank, *tagged])
+    if joined > (newest.images[0].created or joined) and newest.id not in track.joined:
+        track.joined = track.joined | {newest.id: joined}
 
 
 def note_publications(view: View, first: WaveView) -> None:
