@@ -184,3 +184,12 @@ def test_what_people_know_of_a_missing_image_outlasts_a_catalogue_that_cannot_be
     planned = unpatched(-24, catalogue_problem="Throttled", **earlier)
 
     assert planned.state("a").told_of_deadlines == earlier["states"]["a"].told_of_deadlines
+
+
+def test_a_warning_names_what_holds_the_renewal_although_a_roll_waits_for_something_else():
+    waiting = {"waves": {1: wave(started=False)}, "policy": "channels: {web: {waves: {1: {approval: true}}}}"}
+
+    planned = aged(29, groups=[limited(reversible=False)], published="v1 v2", **waiting)
+
+    (notice,) = about_deadlines(planned)
+    assert (planned.reasons, "v1 is gone" in notice.body) == ({"a": "needs-approval"}, True)

@@ -68,7 +68,9 @@ class DeadlineJudge:
         for member in view.groups.values():
             if not (pool := oracle.world.pools.get(member.key.rpartition("/")[2])):
                 continue
-            if self._is_hindered(pool, member.decision.reason):
+            of_renewal = member.obstacles.get("too-old")
+            decision = of_renewal if of_renewal and of_renewal.action == "hold" else member.decision
+            if self._is_hindered(pool, decision.reason):
                 self._clear_since.pop(pool.name, None)
                 continue
             self._clear_since.setdefault(pool.name, now)

@@ -42,7 +42,8 @@ def tell_of_deadlines(view: View) -> None:
         note_misses(view, group, deadlines)
         for deadline in deadlines:
             kind = _MISSED if is_known_to_be_missed(view, group, deadline) else _COMING
-            if _last_word(view, group, deadline) in (kind, _MISSED):
+            is_past_when_last_seen = group.absent and deadline.limit in group.past_since
+            if is_past_when_last_seen or _last_word(view, group, deadline) in (kind, _MISSED):
                 continue
             risk = risk_of(view, group, deadline)
             if risk and not (deadline.limit is Limit.AGE and may_show_replaced_instances(view, group)):

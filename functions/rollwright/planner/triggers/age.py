@@ -7,7 +7,7 @@ from rollwright.model.ages import LaunchTimes
 from rollwright.model.evidence import Priority
 from rollwright.model.images import labels
 from rollwright.model.operations import Kind
-from rollwright.model.reasons import Decision, Reason, hold, wait
+from rollwright.model.reasons import Action, Decision, Reason, hold, wait
 from rollwright.planner.ages import answer_on_ages, may_show_replaced_instances, read_ages
 from rollwright.planner.gates import edits_have_settled
 from rollwright.planner.group_view import GroupView
@@ -18,8 +18,14 @@ from rollwright.policy.values import spoken
 
 
 def propose_renewal(view: View, group: GroupView) -> Proposal | Decision | None:
-    if not group.settings.max_instance_age:
-        return None
+    found = _renewal(view, group) if group.settings.max_instance_age else None
+    if isinstance(found, Decision) and found.action is Action.HOLD:
+        # A roll that waits may give the group its decision, and a warning must name this cause.
+        group.obstacles[Reason.TOO_OLD] = found
+    return found
+
+
+def _renewal(view: View, group: GroupView) -> Proposal | Decision | None:
     if not (oldest := group.record.oldest):
         unread = read_ages(view, group, Priority.SOAK)
         return unread if isinstance(unread, Decision) else None
