@@ -31,6 +31,7 @@ FIELDS = {
     "images": [{"id": "ami-1", "name": "web-2"}],
     "groups": ["place/a"],
     "check": "smoke",
+    "limit": "",
     "by": "",
     "reason": "",
 }

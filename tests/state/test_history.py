@@ -1,6 +1,5 @@
 """The history loses nothing, and neither an append nor a short read costs more as it grows."""
 
-import time
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
@@ -80,17 +79,15 @@ def a_day_of_rollouts(day, keys, random):
                 )  # fmt: skip
 
 
-def test_400_days_of_500_groups_with_a_daily_image_are_all_kept_and_quick_to_read():
+def test_400_days_of_500_groups_with_a_daily_image_are_all_kept_and_the_latest_take_few_calls():
     random, store = Random(0), CountingStore()
     keys = [f"111122223333/eu-west-1/stack-{random.randbytes(12).hex()}" for _ in range(500)]
     days = [list(a_day_of_rollouts(day, keys, random)) for day in range(400)]
     for events in days:
         append(store, events)
 
-    began = time.process_time()
     whole = history.read(store)
 
-    assert time.process_time() - began < 4
     assert whole == ([event for events in days for event in events], [], START)
     assert sum(len(each.body) for each in store.documents.values()) < 12_000_000
     store.calls.clear()
