@@ -187,11 +187,12 @@ def _standing(view: View, member: GroupView, listed: Group, ages: Evidence) -> S
         standing.oldest_instance_seconds = _seconds(view.now - launched)
     standing.spared = sum(instance.spared for instance in listed.instances)
     standing.finding = convert(finding_report(view, member.listed), Finding | None)
-    standing.refused = [
-        each.image.label
-        for each in passed_over(view, member)
-        if any((bar := wave.bar_on(each.image.release)) and bar.finding for wave in member.waves)
-    ]
+    if view.policy.channel(member.settings.channel).max_severity:
+        standing.refused = [
+            each.image.label
+            for each in passed_over(view, member)
+            if any((bar := wave.bar_on(each.image.release)) and bar.finding for wave in member.waves)
+        ]
     _add_images(standing, view, member)
 
     total = max(len(listed.instances), len(times.replaceable) + len(times.spared))

@@ -94,10 +94,8 @@ def reconcile(deployment: Deployment, hint: Hint, surveyed: Surveyed | None = No
                 wakes.append(leased + _AT_ONCE)
                 break
             reader = reader or survey(deployment, hint, stored).reader
-            planned, hint = (
-                plan_with_evidence(deployment, stored.value, reader, hint),
-                Hint(tagged=hint.tagged),
-            )
+            planned = plan_with_evidence(deployment, stored.value, reader, hint)
+            hint = Hint(tagged=hint.tagged)
             if not planned.view.look_wider:
                 last, again = _carry_out(deployment, stored, reader, planned)
                 wakes += (planned.wake, last.wake)

@@ -1,6 +1,6 @@
 """The control record: everything that two invocations must agree on before either acts."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from msgspec import Struct
@@ -131,6 +131,10 @@ class Track(Struct, omit_defaults=True):
     """By release: its worst finding, once people know that `max_severity` refuses it."""
     unscanned: tuple[str, ...] = ()
     """People know that these releases have long waited for a scan."""
+
+    def publication(self, release: str, rank: datetime) -> datetime:
+        """When the release came into the channel, as by a tag or a parameter, or else when it was built."""
+        return self.joined.get(release, rank).astimezone(UTC)
 
 
 class Lease(Struct, frozen=True, omit_defaults=True):

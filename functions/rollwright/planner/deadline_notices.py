@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rollwright.model.ages import Told
 from rollwright.model.evidence import Priority
 from rollwright.model.reasons import Reason
-from rollwright.planner.ages import may_show_replaced_instances, read_ages
+from rollwright.planner.ages import read_ages
 from rollwright.planner.announcements import bulleted
 from rollwright.planner.deadlines import (
     Deadline,
@@ -16,6 +16,7 @@ from rollwright.planner.deadlines import (
     deadlines_of,
     describe,
     is_known_to_be_missed,
+    may_be_about_replaced_instances,
     risk_of,
 )
 from rollwright.planner.group_view import GroupView
@@ -46,7 +47,7 @@ def tell_of_deadlines(view: View) -> None:
             if is_past_when_last_seen or _last_word(view, group, deadline) in (kind, _MISSED):
                 continue
             risk = risk_of(view, group, deadline)
-            if risk and not (deadline.limit is Limit.AGE and may_show_replaced_instances(view, group)):
+            if risk and not may_be_about_replaced_instances(view, group, deadline):
                 news[kind, deadline.limit].append(_News(group, deadline, risk))
         _forget_what_is_over(view, group, deadlines)
     for (kind, limit), found in sorted(news.items()):

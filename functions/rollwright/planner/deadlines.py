@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rollwright.model.evidence import NoTime, ReadFailed
 from rollwright.model.operations import Kind
 from rollwright.model.reasons import Action, Decision, Reason, hold
-from rollwright.planner.ages import answer_on_ages
+from rollwright.planner.ages import answer_on_ages, may_show_replaced_instances
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import ABOUT_THE_IMAGE, held
 from rollwright.planner.open_times import frozen_spans, open_spans, why_closed
@@ -79,6 +79,10 @@ def is_known_to_be_missed(view: View, group: GroupView, deadline: Deadline) -> b
     """What is only remembered is enough for a warning, but the old instances may have gone since."""
     is_unread = deadline.limit is Limit.AGE and isinstance(answer_on_ages(view, group), ReadFailed | NoTime)
     return deadline.due <= view.now and not (group.absent or is_unread)
+
+
+def may_be_about_replaced_instances(view: View, group: GroupView, deadline: Deadline) -> bool:
+    return deadline.limit is Limit.AGE and may_show_replaced_instances(view, group)
 
 
 def describe(view: View, group: GroupView, deadline: Deadline) -> str:

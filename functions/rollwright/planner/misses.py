@@ -1,8 +1,15 @@
 """Records in the history when a group falls past a deadline, and when it is within the limit again."""
 
 from rollwright.model.evidence import Priority
-from rollwright.planner.ages import may_show_replaced_instances, read_ages
-from rollwright.planner.deadlines import Deadline, Limit, describe, is_known_to_be_missed, risk_of
+from rollwright.planner.ages import read_ages
+from rollwright.planner.deadlines import (
+    Deadline,
+    Limit,
+    describe,
+    is_known_to_be_missed,
+    may_be_about_replaced_instances,
+    risk_of,
+)
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.view import View
 
@@ -11,8 +18,9 @@ def note_misses(view: View, group: GroupView, deadlines: list[Deadline]) -> None
     """Notices are sent in batches, but an auditor needs every miss, however short."""
     past = {deadline.limit: deadline for deadline in deadlines if deadline.due <= view.now}
     for limit, deadline in past.items():
-        is_unsure = limit is Limit.AGE and may_show_replaced_instances(view, group)
-        if limit not in group.past_since and is_known_to_be_missed(view, group, deadline) and not is_unsure:
+        if limit in group.past_since or may_be_about_replaced_instances(view, group, deadline):
+            continue
+        if is_known_to_be_missed(view, group, deadline):
             if limit is Limit.AGE:
                 # The pass is planned again with the answer, so an instance that has gone is not recorded.
                 read_ages(view, group, Priority.START)

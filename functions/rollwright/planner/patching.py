@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
@@ -35,11 +35,11 @@ def _missing(view: View, group: GroupView, wave: WaveView, images: set[Image]) -
         place = bisect_right(first.by_rank, rank, key=lambda release: release.rank) if rank else 0
         newer = islice(first.by_rank, place, None)
         if release := next((each for each in newer if _is_good(view, wave, each.id, image)), None):
-            yield MissingPatch(track.joined.get(release.id, release.rank).astimezone(UTC), release.id)
+            yield MissingPatch(track.publication(release.id, release.rank), release.id)
             # An image that a cleanup job has deleted since came earlier still.
             for key, time in track.published.items():
                 if (not rank or time > rank) and key != image.release and _is_good(view, wave, key, image):
-                    yield MissingPatch(track.joined.get(key, time).astimezone(UTC), key)
+                    yield MissingPatch(track.publication(key, time), key)
 
 
 def _is_good(view: View, wave: WaveView, release: str, running: Image) -> bool:

@@ -62,11 +62,10 @@ def _first_of_each_day(published: dict[str, datetime]) -> list[tuple[str, dateti
     return list(by_day.values())[-_DAYS_KEPT:]
 
 
-def _lacked(view: View, wave: WaveView | None) -> Iterator[str]:
+def _lacked(view: View, first: WaveView) -> Iterator[str]:
     """The releases from which the groups' `patch_within` runs."""
-    while wave:
-        yield from (missing.release for group in wave.groups if (missing := missing_patch(view, group)))
-        wave = wave.later
+    groups = (group for wave in first.onwards() for group in wave.groups)
+    return (missing.release for group in groups if (missing := missing_patch(view, group)))
 
 
 def tell_if_quiet(view: View, first: WaveView) -> None:
