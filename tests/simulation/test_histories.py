@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.simulation.ageing import FIRST_WITH_DEADLINES
 from tests.simulation.histories import failure_of, shrunk
 
 
@@ -13,9 +14,15 @@ def test_one_failure_condemns_no_image_because_an_update_seems_to_be_in_the_way_
     assert failure_of(70335, emergencies=0)[1] is None
 
 
-@pytest.mark.parametrize("first", range(0, 160, 40))
-def test_the_promises_hold_and_the_fleet_settles(first):
-    for seed in range(first, first + 40):
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        *(range(first, first + 40) for first in range(0, 160, 40)),
+        [FIRST_WITH_DEADLINES + number for number in (*range(8), 313, 334, 380, 616)],
+    ],
+)
+def test_the_promises_hold_and_the_fleet_settles(seeds):
+    for seed in seeds:
         if failure_of(seed)[1]:
             history, error = shrunk(seed)
             pytest.fail("\n".join([f"With the seed {seed}: {error!r}", *history.oracle.trace[-200:]]))
