@@ -2,11 +2,14 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from markdown_it import MarkdownIt
 
+from rollwright.aws.drift.stacks import Stacks
+from rollwright.aws.session import connect
 from tests.drift.results import STACK_ID, pairs, result
 from tests.drift.stacks import create, detect, detections, drift, queue, set_timeout
 from tests.drift.test_grants import ADMIN, TRUST, resource
@@ -64,7 +67,6 @@ def test_a_stack_that_cannot_be_read_is_unknown_and_the_others_are_judged(sandbo
 
 
 def test_calls_grow_with_the_resources_and_not_with_the_square_of_the_stacks(sandbox, aws):
-
     sandbox.deliver = False
     counts, made = [], 0
     for size in (2, 4, 8):
@@ -79,6 +81,18 @@ def test_calls_grow_with_the_resources_and_not_with_the_square_of_the_stacks(san
         counts.append(sum(call["service"] not in ("dynamodb", "sts") for call in sandbox.calls))
 
     assert counts[2] - counts[1] == 2 * (counts[1] - counts[0])
+
+
+@pytest.mark.parametrize("read", [Stacks.resources, Stacks.template])
+def test_threads_that_ask_for_the_same_stack_share_one_call(sandbox, aws, read):
+    create(aws, "shop")
+    stacks = Stacks(connect(), "here")
+    sandbox.calls.clear()
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(read, [stacks] * 8, ["shop"] * 8))
+
+    assert len(sandbox.calls) == 1
 
 
 def test_a_long_run_shows_progress_on_standard_error_only(three, monkeypatch):

@@ -1,8 +1,10 @@
 """CloudFormation's calls about stacks and their drift."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
+from threading import Lock
 
 import msgspec
 
@@ -54,6 +56,8 @@ class Stacks:
     scope: str
     _resources: dict[str, list[StackResource]] = field(default_factory=dict)
     _templates: dict[str, str | Json] = field(default_factory=dict)
+    # One for each stack: the thread that reviews a stack and a search for attachments may both ask for it.
+    _reading: dict[str, Lock] = field(default_factory=lambda: defaultdict(Lock))
 
     def in_region(self, region: str) -> "Stacks":
         return self if region == self.aws.region else Stacks(self.aws.in_region(region), region)
@@ -96,21 +100,23 @@ class Stacks:
         return family
 
     def resources(self, stack_id: str) -> list[StackResource]:
-        if stack_id not in self._resources:
-            listed = self.aws.items(
-                "cloudformation", "list_stack_resources", "StackResourceSummaries", StackName=stack_id
-            )
-            resources = (msgspec.convert(resource, StackResource) for resource in listed)
-            self._resources[stack_id] = [r for r in resources if r.resource_status != "DELETE_COMPLETE"]
+        with self._reading[stack_id]:
+            if stack_id not in self._resources:
+                listed = self.aws.items(
+                    "cloudformation", "list_stack_resources", "StackResourceSummaries", StackName=stack_id
+                )
+                resources = (msgspec.convert(resource, StackResource) for resource in listed)
+                self._resources[stack_id] = [r for r in resources if r.resource_status != "DELETE_COMPLETE"]
         return self._resources[stack_id]
 
     def template(self, stack_id: str) -> str | Json:
         """After any transform, such as SAM's."""
-        if stack_id not in self._templates:
-            reply = self.aws.call(
-                "cloudformation", "get_template", StackName=stack_id, TemplateStage="Processed"
-            )
-            self._templates[stack_id] = reply["TemplateBody"]
+        with self._reading[stack_id]:
+            if stack_id not in self._templates:
+                reply = self.aws.call(
+                    "cloudformation", "get_template", StackName=stack_id, TemplateStage="Processed"
+                )
+                self._templates[stack_id] = reply["TemplateBody"]
         return self._templates[stack_id]
 
     def detect(self, stack_id: str) -> str:
