@@ -1,4 +1,4 @@
-"""Plays seeded random histories against the real loop, and checks the promises. See docs/testing.md."""
+"""Plays random histories against the real loop, and checks the promises. See docs/contributing/tests.md."""
 
 import sys
 import time

@@ -19,7 +19,7 @@ from rollwright.policy.values import Section
 from tests.fleets import settle
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
+PAGES = {path: path.read_text() for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")))}
 TEXT = "\n".join(PAGES.values())
 POLICIES = [
     block
@@ -74,9 +74,9 @@ def test_every_command_example_runs(sandbox, tmp_path, monkeypatch):
 
 
 def test_every_reason_code_is_explained():
-    assert set(re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/reasons.md"], re.MULTILINE)) == set(
-        Reason
-    )
+    assert set(
+        re.findall(r"^\| `([a-z-]+)` \|", PAGES[ROOT / "docs/reference/reasons.md"], re.MULTILINE)
+    ) == set(Reason)
 
 
 def test_every_policy_key_is_documented():
@@ -85,8 +85,19 @@ def test_every_policy_key_is_documented():
     assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}\b|\b{key}: ", TEXT)] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page])
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
-    assert [link for link in links if not (page.parent / link).exists()] == []
+
+def leads_somewhere(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_a_page_and_a_heading(page):
+    links = re.findall(r"\]\((?!https?:)([^)]+)", PAGES[page])
+
+    assert [link for link in links if not leads_somewhere(page, link)] == []

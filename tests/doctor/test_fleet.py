@@ -207,4 +207,4 @@ def test_what_many_groups_share_is_printed_once_and_names_stay_text(aws_user, cl
 
 @pytest.mark.parametrize("code", Code)
 def test_every_code_is_documented(code):
-    assert f"`{code}`" in (Path(__file__).parents[2] / "docs/doctor.md").read_text()
+    assert f"`{code}`" in (Path(__file__).parents[2] / "docs/reference/doctor.md").read_text()

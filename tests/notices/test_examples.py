@@ -136,7 +136,7 @@ def test_the_examples_role_reads_what_the_function_reads(sandbox):
 
 
 def test_the_documented_rule_gets_one_event_that_is_enough_to_report_the_check(user):
-    manual = (ROOT / "docs/notices.md").read_text()
+    manual = (ROOT / "docs/reference/notices.md").read_text()
     rule = yaml.load(re.search("SmokeTestRule:\n(.*?)```", manual, re.DOTALL)[1], yaml.BaseLoader)[
         "Properties"
     ]

@@ -168,7 +168,7 @@ def test_a_move_that_is_not_in_the_table_is_refused():
 
 
 def test_the_docs_have_the_same_table_as_the_code():
-    page = (Path(__file__).parents[2] / "docs/architecture.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/contributing/architecture.md").read_text()
     rows = re.findall(r"^\| `(\w+)` \| ([^|]+) \| `(\w+)`(?: or `(\w+)`)? \|$", page, re.MULTILINE)
 
     documented = {(old, when, new) for old, when, *targets in rows for new in targets if new}

@@ -78,7 +78,7 @@ def test_after_the_steps_failures_are_weighed_in_the_group_and_over_all_groups(
 
 
 def test_the_docs_give_the_numbers_that_the_code_goes_by():
-    page = (Path(__file__).parents[2] / "docs/verdicts.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/verdicts.md").read_text()
     rows = re.findall(r"^\| ([\d,]+) \| (\d+) \| (\d+) \|$", page, re.MULTILINE)
 
     def fewest(of, *blames):

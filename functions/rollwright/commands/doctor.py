@@ -1,4 +1,4 @@
-"""What `doctor` finds, and what it could not check. docs/doctor.md explains each code."""
+"""What `doctor` finds, and what it could not check. docs/reference/doctor.md explains each code."""
 
 import shlex
 from collections.abc import Iterator, Sequence

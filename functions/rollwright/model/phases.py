@@ -1,4 +1,4 @@
-"""Where a group is in its life, and what holds it. docs/architecture.md has the same table as MOVES."""
+"""A group's phases and holds. docs/contributing/architecture.md has the same table as MOVES."""
 
 from datetime import datetime
 

@@ -1,4 +1,4 @@
-"""What happens to a group next, and the stable code for why. docs/reasons.md explains each code."""
+"""What happens to a group next, and the stable code for why. docs/reference/reasons.md explains each code."""
 
 from datetime import datetime, timedelta
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""The report, as `--format json` prints it. Its field names are public, and docs/audits.md explains them."""
+"""The report, as `--format json` prints it. docs/tasks/audits.md explains its fields, which are public."""
 
 from datetime import datetime
 from enum import StrEnum

@@ -4,7 +4,7 @@ from pathlib import Path
 from rollwright.sandbox.demo.fleet import seed
 from rollwright.sandbox.demo.gcp_user import GcpUser
 
-PAGE = (Path(__file__).parents[3] / "docs/sandbox-gcp.md").read_text()
+PAGE = (Path(__file__).parents[3] / "docs/reference/sandbox-gcp.md").read_text()
 
 
 def test_the_default_fleet_has_what_the_gcloud_examples_name(sandbox):

@@ -1,4 +1,4 @@
-"""What the services document about their own values, as data. docs/drift-rules.md is written from it."""
+"""What services document about their values, as data. It is the source of docs/reference/drift-rules.md."""
 
 from rollwright.drift.rules import (
     analytics,

@@ -1,4 +1,4 @@
-"""How a rolling update takes its steps. docs/gcp.md says which group takes them in which way."""
+"""How a rolling update takes its steps. docs/reference/gcp.md says which group takes them in which way."""
 
 from datetime import datetime
 
