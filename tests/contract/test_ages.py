@@ -25,7 +25,7 @@ def core(rig):
 
 def launch_times(core):
     core.group()
-    return core.reader.launch_times(core.key, [core.key])
+    return core.reader.launch_times(core.key)
 
 
 def test_launch_times_are_those_of_every_instance_oldest_first_and_reading_them_changes_nothing(core):

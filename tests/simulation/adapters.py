@@ -82,6 +82,9 @@ class _Adapter:
     def group(self, key):
         return self._group(self._pools[key])
 
+    def expect(self, reads):
+        pass
+
     def calendar(self, name):
         def read():
             if (is_open := self._world.was_open(name, self._world.now)) is None:
@@ -242,7 +245,7 @@ class LikeAws(_Adapter):
     def lacks_tags(self, key, change):
         return any(_retagged(vm, change) != vm for vm in self._read(key).vms)
 
-    def launch_times(self, key, asked):
+    def launch_times(self, key):
         """Of the instances that the listing named."""
         return self._call("read instances", lambda: _launch_times(self._pools[key]))
 
@@ -307,7 +310,7 @@ class LikeGoogle(_Adapter):
     def lacks_tags(self, key, change):
         return self.group(key).tags_pending
 
-    def launch_times(self, key, asked):
+    def launch_times(self, key):
         return _launch_times(self._read(key))
 
     def preflight(self, key, operation):

@@ -5,7 +5,7 @@ Any other from `advance` fails the operation. An answer may be up to a minute ol
 adapter to these terms.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import Protocol
@@ -14,7 +14,7 @@ from msgspec import Raw
 
 from rollwright.events import Hint
 from rollwright.model.ages import LaunchTimes
-from rollwright.model.evidence import CalendarState, Prepared, ReadUpdate, Snapshot, StackState
+from rollwright.model.evidence import CalendarState, Prepared, Read, ReadUpdate, Snapshot, StackState
 from rollwright.model.groups import Group
 from rollwright.model.health import GroupHealth
 from rollwright.model.image_facts import ImageFacts
@@ -44,6 +44,9 @@ class Reader(Protocol):
     def group(self, key: str) -> Group:
         """As last read, with the cloud's own description of it, which `doctor` examines."""
 
+    def expect(self, reads: Sequence[Read]) -> None:
+        """These reads come next, so the adapter may answer several from one call. It makes no call itself."""
+
     def status(self, read: ReadUpdate) -> UpdateStatus: ...
 
     def health(self, key: str, since: datetime | None, *, thorough: bool) -> GroupHealth: ...
@@ -52,8 +55,7 @@ class Reader(Protocol):
 
     def stack_state(self, key: str) -> StackState: ...
 
-    def launch_times(self, key: str, asked: Collection[str]) -> LaunchTimes:
-        """`asked` are all the groups whose times are wanted now, so that they can be read together."""
+    def launch_times(self, key: str) -> LaunchTimes: ...
 
     def calendar(self, name: str) -> CalendarState: ...
 

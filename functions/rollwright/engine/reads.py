@@ -73,13 +73,13 @@ def plan_with_evidence(
             budget.hurry()
         answers: dict[str, Evidence] = {}
         began = deployment.seconds_left()
-        of_ages = [read.group for read in planned.reads if isinstance(read, ReadAges)]
+        reader.expect(planned.reads)
         for read in _in_turn(planned.reads, snapshot.now.timestamp()):
             if not budget.allows(read.priority):
                 answers[read.key] = NoTime()
             elif not answers or began - deployment.seconds_left() < _BETWEEN_PLANS:
                 before = deployment.seconds_left()
-                answers[read.key] = _answer(reader, read, of_ages)
+                answers[read.key] = _answer(reader, read)
                 budget.spend(read.priority, before - deployment.seconds_left())
         snapshot = structs.replace(snapshot, evidence=snapshot.evidence | answers)
     return planned
@@ -87,16 +87,17 @@ def plan_with_evidence(
 
 def read_every_age(deployment: Deployment, reader: Reader, groups: list[Group]) -> dict[ReadAges, Evidence]:
     """The launch times of all these groups, whether or not a plan asks for them."""
-    keys, answers = [group.key for group in groups], dict[ReadAges, Evidence]()
+    reads, answers = [ReadAges(group.key, Priority.SOAK) for group in groups], dict[ReadAges, Evidence]()
     failures: dict[str, list[ReadFailed]] = defaultdict(list)
-    for group in groups:
-        read, in_a_row = ReadAges(group.key, Priority.SOAK), failures[group.scope]
+    reader.expect(reads)
+    for group, read in zip(groups, reads, strict=True):
+        in_a_row = failures[group.scope]
         if len(in_a_row) >= _FAILURES_OF_A_SCOPE:
             answers[read] = in_a_row[-1]
         elif deployment.seconds_left() <= _KEPT_FOR_THE_WAY_BACK:
             answers[read] = ReadFailed("The function ran out of time.", transient=True)
         else:
-            answer = answers[read] = _answer(reader, read, keys)
+            answer = answers[read] = _answer(reader, read)
             failures[group.scope] = [*in_a_row, answer] if isinstance(answer, ReadFailed) else []
     return answers
 
@@ -129,7 +130,7 @@ def _in_turn(reads: Sequence[Read], clock: float) -> Iterator[Read]:
         yield from (*line[first:], *line[:first])
 
 
-def _answer(reader: Reader, read: Read, of_ages: list[str]) -> Evidence:
+def _answer(reader: Reader, read: Read) -> Evidence:
     """One group's error never stops the others."""
     try:
         match read:
@@ -142,7 +143,7 @@ def _answer(reader: Reader, read: Read, of_ages: list[str]) -> Evidence:
             case ReadStack():
                 return reader.stack_state(read.group)
             case ReadAges():
-                return reader.launch_times(read.group, of_ages)
+                return reader.launch_times(read.group)
             case ReadCalendar():
                 return reader.calendar(read.name)
             case ReadPreflight():

@@ -55,6 +55,8 @@ class Outcome:
     error: dict[str, Any] | None = None
     """As Lambda reports it: errorType, errorMessage and stackTrace."""
     log: str = ""
+    cpu: float = 0
+    """Seconds, if it succeeded."""
 
 
 class Functions:
@@ -66,6 +68,8 @@ class Functions:
         """Whether events and schedules reach functions. Whatever delivers them checks this first."""
         self.logs: defaultdict[str, list[str]] = defaultdict(list)
         self.failures: list[tuple[str, dict[str, Any]]] = []
+        self.cpu: defaultdict[str, float] = defaultdict(float)
+        """The seconds that each function has used, ever."""
         self.running: list[str] = []
         self.turn = threading.Condition()
         """Held by whoever touches the simulated world. An invocation lets go, so that it can call back."""
@@ -106,6 +110,7 @@ class Functions:
             if worker.alive:
                 idle.append(worker)
             self.logs[name] += outcome.log.splitlines()
+            self.cpu[name] += outcome.cpu
             if outcome.error:
                 self.failures.append((name, outcome.error))
         return outcome

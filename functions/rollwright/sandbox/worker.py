@@ -58,9 +58,10 @@ _SIGNATURES = {"lambda": _as_lambda, "cloudevent": _as_cloudevent, "http": _as_h
 
 def _answer(request: Request) -> str:
     module, _, name = request["handler"].rpartition(".")
+    began = time.process_time()
     try:
         result = _SIGNATURES[request["signature"]](getattr(import_module(module), name), request)
-        return json.dumps({"result": result})
+        return json.dumps({"result": result, "cpu": time.process_time() - began})
     except Exception as error:
         traceback.print_exc()
         report = {

@@ -1,6 +1,6 @@
 """Auto Scaling groups, behind the engine's Adapter protocol."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
@@ -28,7 +28,16 @@ from rollwright.aws.session import Aws, Json
 from rollwright.errors import CloudError
 from rollwright.events import Hint
 from rollwright.model.ages import LaunchTimes
-from rollwright.model.evidence import CalendarState, Prepared, ReadFailed, ReadUpdate, Snapshot, StackState
+from rollwright.model.evidence import (
+    CalendarState,
+    Prepared,
+    Read,
+    ReadAges,
+    ReadFailed,
+    ReadUpdate,
+    Snapshot,
+    StackState,
+)
 from rollwright.model.health import GroupHealth
 from rollwright.model.image_facts import ImageFacts
 from rollwright.model.images import Image
@@ -107,9 +116,13 @@ class AwsPass:
         self.scopes, self._aws = every, every[0].aws
         self.snapshot, self.readers, self._groups = snapshot, readers, groups
         self.shared: dict[str, Raw] = {}
+        self._ages_asked: list[str] = []
 
     def group(self, key: str) -> AwsGroup:
         return self._groups[key]
+
+    def expect(self, reads: Sequence[Read]) -> None:
+        self._ages_asked = [read.group for read in reads if isinstance(read, ReadAges)]
 
     def status(self, read: ReadUpdate) -> UpdateStatus:
         group, operation = self._groups[read.group], read.operation
@@ -134,8 +147,8 @@ class AwsPass:
     def stack_state(self, key: str) -> StackState:
         return stack_state(self._groups[key])
 
-    def launch_times(self, key: str, asked: Collection[str]) -> LaunchTimes:
-        return launch_times(self._groups[key], (self._groups[other] for other in asked))
+    def launch_times(self, key: str) -> LaunchTimes:
+        return launch_times(self._groups[key], (self._groups[other] for other in self._ages_asked))
 
     def calendar(self, name: str) -> CalendarState:
         return calendar_state(self._aws, name)

@@ -1,6 +1,6 @@
 """Managed instance groups, behind the engine's Adapter protocol."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import cached_property
@@ -25,7 +25,16 @@ from rollwright.gcp.rollout.terraform import announce, publish_deleted, publish_
 from rollwright.gcp.rollout.updates import in_place, rolling, timing
 from rollwright.gcp.rollout.updates.status import status
 from rollwright.model.ages import LaunchTimes
-from rollwright.model.evidence import CalendarState, Prepared, ReadFailed, ReadUpdate, Snapshot, StackState
+from rollwright.model.evidence import (
+    CalendarState,
+    Prepared,
+    Read,
+    ReadAges,
+    ReadFailed,
+    ReadUpdate,
+    Snapshot,
+    StackState,
+)
 from rollwright.model.health import GroupHealth
 from rollwright.model.image_facts import ImageFacts
 from rollwright.model.images import Image
@@ -78,7 +87,7 @@ class GcpPass:
     ) -> None:
         self._inventory, self._store, self.snapshot, self._groups = inventory, store, snapshot, groups
         self._restores: dict[str, Raw] = {}
-        self._records = Records()
+        self._records, self._ages_asked = Records(), 0
         self.shared: dict[str, Raw] = {}
 
     @property
@@ -87,6 +96,9 @@ class GcpPass:
 
     def group(self, key: str) -> GcpGroup:
         return self._groups[key]
+
+    def expect(self, reads: Sequence[Read]) -> None:
+        self._ages_asked = sum(isinstance(read, ReadAges) for read in reads)
 
     def status(self, read: ReadUpdate) -> UpdateStatus:
         group, operation = self._groups[read.group], read.operation
@@ -105,8 +117,8 @@ class GcpPass:
     def stack_state(self, key: str) -> StackState:
         return StackState()
 
-    def launch_times(self, key: str, asked: Collection[str]) -> LaunchTimes:
-        return launch_times(self._inventory, self._groups[key], len(asked))
+    def launch_times(self, key: str) -> LaunchTimes:
+        return launch_times(self._inventory, self._groups[key], self._ages_asked)
 
     def calendar(self, name: str) -> CalendarState:
         raise CloudError("Google Cloud has no Change Calendars. Add `cloud: aws` to that freeze")

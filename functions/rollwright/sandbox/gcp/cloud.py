@@ -127,10 +127,12 @@ class GoogleCloud:
         if caller:
             call.principal = ACCOUNT
         params: Json = dict(call.params)
-        record = {"service": call.service, "operation": call.operation, "params": params, "caller": caller}
+        record: Json = {"service": call.service, "operation": call.operation, "params": params}
+        record["caller"] = caller
         self._world.calls.append(record)
         wire.read_body(request, call)
         params |= present(body=call.body)
+        record["bytes"] = len(call.media)
         return record
 
     def _answer_or_fail(self, call: Call, request: Request, record: Json) -> Json | Response:
