@@ -12,9 +12,21 @@ import click
 
 import rollwright
 from rollwright.sandbox.server import Sandbox
-from scripts.benchmark import discovery, rehearsals, reports, rollouts
+from scripts.benchmark import discovery, rehearsals, reports, rollouts, whole_rollouts
 
-_SECTIONS = ("plan", "cold", "sweep", "event", "commands", "discover", "rehearse", "report", "drift")
+_SECTIONS = (
+    "plan",
+    "cold",
+    "sweep",
+    "event",
+    "rollout",
+    "scale",
+    "commands",
+    "discover",
+    "rehearse",
+    "report",
+    "drift",
+)
 
 
 @click.command()
@@ -37,6 +49,10 @@ def main(sections: tuple[str, ...], drift_file: Path | None) -> None:
                     rollouts.sweeps(sandbox)
                 case "event":
                     rollouts.refresh_ends(sandbox)
+                case "rollout":
+                    whole_rollouts.calls(sandbox)
+                case "scale":
+                    whole_rollouts.growth(sandbox)
                 case "commands":
                     rollouts.commands(sandbox)
                 case "discover":

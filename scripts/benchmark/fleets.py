@@ -3,7 +3,9 @@
 import json
 from base64 import b64encode
 
-from rollwright.sandbox.gcp.deployment import ROLLOUT
+from rollwright.sandbox.demo.aws_user import AwsUser
+from rollwright.sandbox.demo.gcp_user import GcpUser
+from rollwright.sandbox.gcp.deployment import PROJECT, ROLLOUT
 from rollwright.sandbox.server import Sandbox
 
 
@@ -19,22 +21,42 @@ SWEEPS = {
     "aws": {"source": "aws.events", "detail-type": "Scheduled Event"},
     "gcp": published({"action": "sweep"}),
 }
-_ENROLLED = {"rollwright-channel": "web"}
 
 
-def publish(sandbox: Sandbox, cloud: str, name: str) -> str:
+def channel_names(channels: int) -> list[str]:
+    return ["web", *(f"app{number}" for number in range(1, channels))]
+
+
+def group_names(groups: int) -> list[str]:
+    return [f"group-{number}" for number in range(groups)]
+
+
+def publish(sandbox: Sandbox, cloud: str, name: str, channel: str = "web") -> str:
     if cloud == "aws":
-        return sandbox.seed_image(name, tags={"rollwright-publish": "web"})
-    return sandbox.gcp.seed.image(name, family="web")
+        return sandbox.seed_image(name, tags={"rollwright-publish": channel})
+    return sandbox.gcp.seed.image(name, family=channel)
 
 
-def seed(sandbox: Sandbox, cloud: str, groups: int, version: str = "1") -> str:
-    """A fresh sandbox in which no event is delivered. Returns the image that the groups run."""
+def seed(sandbox: Sandbox, cloud: str, groups: int, version: str = "1", channels: int = 1) -> str:
+    """A fresh sandbox in which no event is delivered. Returns the image that the groups of `web` run."""
     sandbox.reset()
     sandbox.deliver = sandbox.aws.names_images = False
-    image, names = publish(sandbox, cloud, "web-1"), [f"group-{number}" for number in range(groups)]
-    if cloud == "aws":
-        sandbox.seed_groups(names, image, tags=_ENROLLED, version=version)
-    else:
-        sandbox.gcp.seed.fleet(names, image, _ENROLLED)
-    return image
+    images = {
+        channel: publish(sandbox, cloud, f"{channel}-1", channel) for channel in channel_names(channels)
+    }
+    for number, (channel, image) in enumerate(images.items()):
+        names, enrolled = group_names(groups)[number::channels], {"rollwright-channel": channel}
+        if cloud == "aws":
+            sandbox.seed_groups(names, image, tags=enrolled, version=version)
+        else:
+            sandbox.gcp.seed.fleet(names, image, enrolled)
+    return images["web"]
+
+
+def balance(sandbox: Sandbox, cloud: str, groups: int) -> None:
+    """Puts each seeded group behind a load balancer of its own."""
+    zone = f"projects/{PROJECT}/zones/us-central1-a"
+    paths = {name: f"{zone}/instanceGroupManagers/{name}" for name in group_names(groups)}
+    user = AwsUser(sandbox) if cloud == "aws" else GcpUser(sandbox, paths=paths)
+    for name in paths:
+        user.balance(name)
