@@ -21,7 +21,7 @@ from tests.fleets import WEB, fleet, settle
 
 MARKUP = '<b id="x">*a*|`b`\\|[c](d)&amp;{{ 7*7 }}'
 FORMULAS = ("=1+1", "+1", "-1", "@SUM(A1)", " =1", "a;=1+1")
-MANUAL = Path(__file__).parents[2] / "docs/tasks/audits.md"
+MANUAL = Path(__file__).parents[2] / "docs/reference/report.md"
 
 
 class Page(HTMLParser):

@@ -1,4 +1,4 @@
-"""The report, as `--format json` prints it. docs/tasks/audits.md explains its fields, which are public."""
+"""The report, as `--format json` prints it. docs/reference/report.md explains its public fields."""
 
 from datetime import datetime
 from enum import StrEnum
