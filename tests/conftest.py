@@ -1,13 +1,33 @@
 """No test has real credentials. Those that need a cloud get the sandbox."""
 
+import gc
 import os
 import re
 import socket
+import sys
 from importlib import import_module
 
 import pytest
 
+from rollwright.memory import collect_rarely
 from rollwright.sandbox.world import SAFETY
+
+
+def pytest_configure():
+    collect_rarely()
+    # Containers often turn bytecode off. Every worker and command would then compile the SDKs again.
+    sys.dont_write_bytecode = False
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+def pytest_collection_finish():
+    # The modules and tests that are loaded by now last for the whole run.
+    gc.freeze()
+
+
+def pytest_sessionfinish():
+    # Freeing the SDKs' models at exit would take seconds.
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

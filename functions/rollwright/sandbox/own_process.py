@@ -4,6 +4,7 @@ That is several times quicker than a process for each function. It cannot be und
 """
 
 import atexit
+import gc
 import io
 import json
 import os
@@ -20,6 +21,7 @@ from botocore.httpsession import URLLib3Session
 from requests.adapters import HTTPAdapter
 from urllib3 import HTTPResponse
 
+from rollwright.memory import collect_rarely
 from rollwright.sandbox import worker
 from rollwright.sandbox.functions import Outcome
 from rollwright.sandbox.server import Sandbox
@@ -28,6 +30,9 @@ from rollwright.sandbox.world import SAFETY
 
 @cache
 def own_sandbox() -> Sandbox:
+    collect_rarely()
+    # Python would otherwise take seconds to free the SDKs' models at exit.
+    atexit.register(gc.freeze)
     held = ExitStack()
     atexit.register(held.close)
     # Like a function's own process, this one keeps none of the user's credentials, profiles or proxies.

@@ -11,6 +11,8 @@ from importlib import import_module
 from types import SimpleNamespace
 from typing import Any
 
+from rollwright.memory import collect_rarely
+
 Request = dict[str, Any]
 
 
@@ -76,14 +78,16 @@ def _answer(request: Request) -> str:
 def main() -> None:
     # Ctrl-C is for the sandbox, which then stops its functions.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_rarely()
     # Whatever a handler prints joins the log, and leaves the pipe to the replies.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     inherited = dict(os.environ)
     for line in sys.stdin:
         request = json.loads(line)
-        os.environ.clear()
-        os.environ.update(inherited | request["environment"])
+        if (wanted := inherited | request["environment"]) != os.environ:
+            os.environ.clear()
+            os.environ.update(wanted)
         answer = _answer(request)
         sys.stdout.flush()
         sys.stderr.flush()
