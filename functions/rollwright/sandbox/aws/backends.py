@@ -6,10 +6,14 @@ from types import SimpleNamespace
 from typing import Any
 
 import moto.core.utils
+import moto.settings
 from moto.core.base_backend import BackendDict
 from moto.core.model_instances import reset_model_data
 
 from rollwright.sandbox.world import Clock
+
+# The simulator has the images. moto would build a thousand of its own for each account and Region.
+vars(moto.settings)["ec2_load_default_amis"] = lambda: False
 
 
 def backend(service: str, account: str, region: str) -> Any:
@@ -18,10 +22,10 @@ def backend(service: str, account: str, region: str) -> Any:
 
 def start_afresh(clock: Clock) -> None:
     # moto's own reset builds every backend again, which is slow for EC2. They are made on demand anyway.
-    in_use = vars(BackendDict)["_instances"]
-    for backends in in_use:
-        backends.clear()
-    in_use.clear()
+    # Each account's empty entry stays, as moto would look up the service's Regions again to make it.
+    for service in vars(BackendDict)["_instances"]:
+        for regions in service.values():
+            regions.clear()
     reset_model_data()
 
     class Simulated(datetime.datetime):

@@ -1,10 +1,9 @@
 """AWS behind the sandbox's port: each call is recorded, then answered by the simulator or by moto."""
 
-import io
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, partial
+from functools import partial
 from typing import Any
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
@@ -23,6 +22,7 @@ from rollwright.sandbox.aws.ec2.instances import find_instance
 from rollwright.sandbox.aws.faults import Fault
 from rollwright.sandbox.aws.iam.identity import Identity, access_key, identify
 from rollwright.sandbox.aws.messaging.events import Bus
+from rollwright.sandbox.aws.moto_calls import ask_moto
 from rollwright.sandbox.aws.operations import OPERATIONS, Call
 from rollwright.sandbox.aws.region import ACCOUNT, REGION, Region
 from rollwright.sandbox.aws.replies import AwsError, Json
@@ -168,18 +168,4 @@ def _perform(service: str, model: Any, call: Call) -> Json | Response | None:
 def _ask_moto(region: Region, service: str, request: Request) -> Response:
     if service == "cloudformation":
         extensions.install_stacks(region.cloud)
-    environ = request.environ | {
-        "wsgi.input": io.BytesIO(request.get_data()),
-        "HTTP_X_MOTO_ACCOUNT_ID": region.account,
-    }
-    try:
-        return Response.from_app(_moto(), environ, buffered=True)
-    except NotImplementedError as error:
-        raise AwsError("InvalidAction", f"The sandbox does not simulate this. {error}") from error
-
-
-@cache
-def _moto() -> Any:
-    from moto.moto_server.werkzeug_app import DomainDispatcherApplication, create_backend_app
-
-    return DomainDispatcherApplication(create_backend_app)
+    return ask_moto(region.account, request)

@@ -21,6 +21,7 @@ MODULES = (
     "ec2.encryption",
     "ec2.image_calls",
     "ec2.instance_calls",
+    "ec2.instance_types",
     "ec2.sole_holders",
     "ec2.tags",
     "ec2.template_calls",

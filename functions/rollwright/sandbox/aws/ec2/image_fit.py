@@ -1,9 +1,6 @@
 """Why EC2 would refuse to start an AMI on an instance type."""
 
-from functools import cache
-
-from moto.utilities.utils import load_resource
-
+from rollwright.sandbox.aws.ec2.instance_types import instance_types
 from rollwright.sandbox.aws.replies import Json
 
 _USUAL = {"EnaSupport": True, "VirtualizationType": "hvm", "RootDeviceType": "ebs", "BootMode": None}
@@ -13,7 +10,7 @@ def machine_problem(image: Json, instance_type: str) -> str | None:
     # The table of instance types is slow to load, and most images run on them all.
     if all(image.get(trait) == value for trait, value in _USUAL.items()):
         return None
-    if not (machine := _machines().get(instance_type)):
+    if not (machine := instance_types().get(instance_type)):
         return None
     if machine["NetworkInfo"]["EnaSupport"] == "required" and not image.get("EnaSupport"):
         return (
@@ -25,8 +22,3 @@ def machine_problem(image: Json, instance_type: str) -> str | None:
         if supported and value not in (None, "uefi-preferred", *supported):
             return f"The instance type '{instance_type}' does not support an AMI whose {trait} is '{value}'."
     return None
-
-
-@cache
-def _machines() -> dict[str, Json]:
-    return dict(load_resource("ec2/resources/instance_types.json"))
