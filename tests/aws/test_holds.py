@@ -229,7 +229,7 @@ def test_a_group_whose_remembered_version_is_deleted_is_held_and_the_others_go_o
 
     held = plan(user)["a"]
     assert (held["action"], held["reason"], images(user, "b", "prod")) == ("hold", "error", {"v02"})
-    assert "is gone. Point it at" in held["detail"]
+    assert "is gone. Point the group at" in held["detail"]
     mended = user.template("mended", "v01")
     user.autoscaling.update_auto_scaling_group(AutoScalingGroupName="a", LaunchTemplate=mended)
     settle(user)

@@ -170,7 +170,7 @@ def test_a_group_whose_tag_took_the_permission_with_it_holds_nothing_else_back(u
 
     assert (told(user, "a"), told(user, "b")) == (("v02", False), ("v02", False))
     assert (version_of(user, "b"), covers(user, "a")) == ("$Latest", [])
-    assert "a could not be given $Latest back" in notices(user, "failed")[0]["message"]
+    assert "a could not be set back to $Latest" in notices(user, "failed")[0]["message"]
 
 
 @pytest.mark.parametrize("alias", ["$Latest", "$Default"])

@@ -37,7 +37,7 @@ def test_a_refusal_to_give_an_alias_back_is_told_once_and_tried_again(aws_user):
     fault.times = 0
     aws_user.sandbox.advance(10 * MINUTE)
     assert aws_user.describe("a")["LaunchTemplate"]["Version"] == "$Default"
-    assert (plan(aws_user)["a"]["detail"], len(refusals(aws_user))) == ("It runs v02.", 1)
+    assert (plan(aws_user)["a"]["detail"], len(refusals(aws_user))) == ("The group runs v02.", 1)
 
 
 def test_a_passing_fault_that_never_passes_is_told_once(aws_user):

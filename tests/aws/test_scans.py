@@ -58,9 +58,10 @@ def test_an_image_waits_for_its_scan_and_people_hear_once_if_none_comes(user):
     assert (user.updates("a"), kinds(user), findings(0)) == (0, [], [])
     assert "v02 has no scan yet" in run("plan").stdout
     assert forecasts() == [
-        "No finish can be given for v02, because it has no scan yet, which the channel's max_severity needs."
+        "No finish time can be given for v02, because it has no scan yet, which the channel's max_severity "
+        "needs."
     ]
-    assert "so it waits for that" in run("expedite", "web", "--image", "v02", "--reason", "CVE").stdout
+    assert "so it waits for the scan" in run("expedite", "web", "--image", "v02", "--reason", "CVE").stdout
 
     skip(user.sandbox, 6 * HOUR)
     skip(user.sandbox, 30 * HOUR)

@@ -237,7 +237,7 @@ def test_a_group_on_a_parameter_is_refreshed_and_a_failure_stops_further_refresh
     spec = user.template("a", "resolve:ssm:/golden")
     user.group("a", "", tags=WEB, LaunchTemplate=spec)
     user.group("b", "", 3, WEB, LaunchTemplate=spec)
-    assert "roll it back" in plan(user)["a"]["detail"]
+    assert "roll the group back" in plan(user)["a"]["detail"]
 
     point_at(user.publish("v02", None))
     settle(user)

@@ -29,7 +29,7 @@ def test_plan_shows_each_group_with_its_image_age_target_and_next_step(user):
     assert a.split()[:5] + a.split()[6:] == ["a", user.cloud, "web", "1", "v01", "v02", "roll", "outdated"]
     assert a.split()[5].startswith("2h")
     assert b.split()[-3:] == ["v02", "wait", "earlier-wave"]
-    assert "b: It waits for wave 1 to prove v02." in rest
+    assert "b: The group waits for v02 to pass wave 1." in rest
 
 
 def test_plan_only_reads_and_needs_no_deployment(user):

@@ -50,7 +50,7 @@ def test_a_rollback_does_not_undo_a_pin_to_an_older_image_unless_it_is_named(use
     user.command(action="pin", channel="web", image="v01")
     settle(user)
 
-    with pytest.raises(RollwrightError, match=r"gone back already.*--image v01"):
+    with pytest.raises(RollwrightError, match=r"already rolled back.*--image v01"):
         user.command(action="rollback", channel="web")
 
     assert (images(user, "a"), quarantined(user)) == ({"v01"}, set())

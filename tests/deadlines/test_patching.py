@@ -72,4 +72,4 @@ def test_a_weekly_build_that_stops_is_told_once(user):
 
     (notice,) = told(user, "quiet")
     assert "web has had no new image for 18 days" in notice
-    assert "usually gets one every 7d" in notice
+    assert "usually gets an image every 7d" in notice

@@ -86,7 +86,7 @@ def test_an_image_that_no_longer_boots_keeps_its_old_instances_until_a_newer_one
     settle(user)
 
     assert (user.instance_ids("a"), quarantined(user), user.updates("a")) == (old, [], 1)
-    assert "renewal failed" in told(user, "deadline")[0]
+    assert "Replacing old instances failed" in told(user, "deadline")[0]
     user.publish("v02")
     settle(user)
     assert user.running("a") == ["v02"] * 2
@@ -130,7 +130,7 @@ def test_what_holds_a_roll_for_the_sake_of_the_instances_holds_a_renewal_and_is_
     assert {name for name, (old, _) in before.items() if old <= user.instance_ids(name)} == held
     assert [name for name, (_, settings) in before.items() if user.snapshot(name) != settings] == []
     warnings = "".join(told(user, "deadline"))
-    assert [name for name in held if f"{name}: Its oldest instance passes" not in warnings] == []
+    assert [name for name in held if f"{name}: The group's oldest instance passes" not in warnings] == []
 
 
 def test_a_settled_sweep_costs_at_most_a_tenth_more_calls(user):

@@ -72,7 +72,7 @@ def test_every_group_is_listed_with_its_images_age_and_its_holds(sandbox, aws_us
         "stopped": ["suspended"],
     }
     assert left_out(report).keys() == {"eks"}
-    assert "# Would be held as suspended: It has suspended Launch." in report["policy"]
+    assert "# Would be held as suspended: The group has suspended Launch," in report["policy"]
 
 
 def test_unsure_groups_are_left_out_with_a_comment(sandbox, aws_user):
@@ -86,7 +86,12 @@ def test_unsure_groups_are_left_out_with_a_comment(sandbox, aws_user):
     report = discover(*AWS)
 
     causes = left_out(report)
-    words = {"plain": "no date", "nameless": "does not say", "gone": "deleted", "moving": "several lineages"}
+    words = {
+        "plain": "no date",
+        "nameless": "does not say",
+        "gone": "deleted",
+        "moving": "not builds of the same image",
+    }
     assert [name for name, cause in words.items() if cause not in causes[name]] == []
     assert all(f"#   - {REGION}/{name}\n" in report["policy"] for name in words)
 

@@ -79,7 +79,7 @@ def test_a_present_policy_says_who_is_enrolled(fleet):
 
     assert [group["name"] for group in report["groups"].values() if group["enrolled"]] == ["web-staging"]
     assert placed(report) == {"web-staging": ("web", 1), "web": ("web", 2)}
-    assert "starts afresh" in report["notes"][0]
+    assert "does not build on your present policy" in report["notes"][0]
 
 
 @pytest.mark.parametrize("command", ["plan", "doctor"])

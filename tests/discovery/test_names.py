@@ -142,7 +142,7 @@ def test_numbered_siblings_from_one_run_of_a_pipeline_stay_apart(ends):
         ("client-1234567-20250101 client-7654321-20250102", "may be an id"),
         ("AwsBackup_i-0123456789abcdef0_20250101", "named after an instance"),
         ("web-412-20250101", "too few builds"),
-        ("web-20250101 web-41", "would also take in web-20250101"),
+        ("web-20250101 web-41", "would also match web-20250101"),
     ],
 )
 def test_a_doubtful_name_gets_no_pattern(names, words):

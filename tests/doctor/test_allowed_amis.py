@@ -37,7 +37,7 @@ def test_doctor_warns_in_audit_mode_and_names_the_setting_once_it_hides_the_way_
     assert audit.found == []
     assert any("it would hide base-1." in note for note in audit.report["notes"])
     assert ("image-not-allowed", "a") in enabled.found
-    assert any("can vanish later" in note for note in enabled.report["notes"])
+    assert any("can be hidden later" in note for note in enabled.report["notes"])
 
 
 def test_plan_names_the_setting_when_it_hides_a_whole_channel(user):

@@ -63,7 +63,7 @@ def test_a_template_that_was_deleted_since_the_last_sweep_is_found(user, doctor,
 
     finding = doctor(user).only
 
-    assert (finding["code"], finding["fix"]) == ("error", "Point it at a version that exists.")
+    assert (finding["code"], finding["fix"]) == ("error", "Point the group at a version that exists.")
 
 
 def test_a_template_that_an_outsider_follows_is_found_before_any_image_is_due(user, doctor):
@@ -77,7 +77,7 @@ def test_a_template_that_an_outsider_follows_is_found_before_any_image_is_due(us
     finding = doctor(user).only
     assert (finding["code"], finding["fix"]) == (
         "shared-template",
-        "Enrol it, or pin it to a version number.",
+        "Enrol outsider, or pin it to a version number.",
     )
     assert finding["cause"].startswith("outsider is in no channel")
 

@@ -109,7 +109,7 @@ def test_the_image_that_a_rollback_would_take_is_gone(user, doctor):
     finding = doctor(user).only
 
     assert finding["code"] == "rollback-image-gone"
-    assert "A rollback would take it to v01" in finding["cause"]
+    assert "A rollback would take the group to v01" in finding["cause"]
 
 
 def test_a_policy_entry_is_unmatched_only_if_no_cloud_in_use_has_its_group(user, cli, doctor, tmp_path):
@@ -141,7 +141,10 @@ def test_a_gate_on_a_channel_or_a_wave_that_no_group_has_is_found(user, doctor):
     assert wave["cause"].endswith("The nearest is wave 2.")
     assert document("plan")["notes"] == [channel["cause"], wave["cause"]]
     alone = doctor(user)
-    assert (alone.found, sum("no fault if it is for" in note for note in alone.report["notes"])) == ([], 2)
+    assert (
+        alone.found,
+        sum("Ignore this if the setting is meant for" in note for note in alone.report["notes"]),
+    ) == ([], 2)
 
 
 def test_channels_and_waves_of_the_other_cloud_are_no_fault(aws_user, monkeypatch):
@@ -199,7 +202,7 @@ def test_what_many_groups_share_is_printed_once_and_names_stay_text(aws_user, cl
 
     result = cli("--cloud", "aws")
 
-    assert result.stdout.count("It has only EC2 status checks.") == 1
+    assert result.stdout.count("The group has only EC2 status checks.") == 1
     assert "and 2 more" in result.stdout
     assert "\u009b" not in result.stdout
     assert result.stdout.endswith("Enrolled groups: 10. Findings: 10.\n")

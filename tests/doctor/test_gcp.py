@@ -69,7 +69,7 @@ def test_an_image_that_does_not_fit_is_found(user, doctor):
 
     finding = doctor(user).only
 
-    assert (finding["code"], finding["fix"]) == ("does-not-fit", "Enlarge it.")
+    assert (finding["code"], finding["fix"]) == ("does-not-fit", "Enlarge the boot disk.")
 
 
 def test_what_would_hold_a_group_is_found_before_it_does(user, doctor):
@@ -130,7 +130,7 @@ def test_a_permission_that_was_taken_out_of_the_role_is_named(user, doctor):
     finding = doctor(user).only
 
     assert finding["code"] == "function-permission"
-    assert finding["cause"].endswith("gives compute.instanceTemplates.create.")
+    assert finding["cause"].endswith("grants compute.instanceTemplates.create.")
 
 
 def test_the_bucket_the_topic_and_further_projects_are_checked(user, doctor):

@@ -100,7 +100,7 @@ def test_an_approval_notice_says_so_if_the_running_image_is_gone(user):
     user.publish("v02")
     user.sandbox.advance(5 * MINUTE)
 
-    assert "cannot be read, so no more is compared." in text(user, "approval")
+    assert "cannot be read, so only names and ages are compared." in text(user, "approval")
 
 
 def test_the_tags_of_another_accounts_image_are_not_taken_for_missing(aws_user):

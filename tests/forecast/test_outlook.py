@@ -53,10 +53,9 @@ def test_it_names_the_next_window_and_what_it_assumes():
     _, words = foretold(group("a"), group("b", wave=2), policy=policy)
 
     assert words == (
-        "v2 finishes on 2027-03-03 at 08:20 UTC at the earliest, in 1d20h. "
-        "The next window that it needs, for wave 2, opens on 2027-03-03 at 08:00 UTC. "
-        "This assumes that approvals and checks come at once. "
-        "2 groups have no timed roll yet, so the time is rough."
+        "v2 finishes on 2027-03-03 at 08:20 UTC at the earliest, in 1d20h. The next window that the "
+        "rollout needs, for wave 2, opens on 2027-03-03 at 08:00 UTC. This assumes that approvals and "
+        "checks come at once. 2 groups have no earlier rollout to go by, so the estimate is rough."
     )
 
 
@@ -66,7 +65,7 @@ def test_held_groups_are_left_out_even_before_their_turn():
     minutes, words = foretold(group("a"), paused, group("b", wave=2), suspended)
 
     assert minutes == 40
-    assert words.endswith("Left out, as held or out of reach: p, s.")
+    assert words.endswith("Not counted, because held or unreachable: p, s.")
 
 
 def test_a_copy_and_the_end_of_another_update_are_taken_to_come_in_time():
@@ -78,10 +77,10 @@ def test_a_copy_and_the_end_of_another_update_are_taken_to_come_in_time():
 @pytest.mark.parametrize(
     ("given", "cause"),
     [
-        ({"pauses": {"channel:web": Pause(ago(5))}}, "it is paused, with no end in sight"),
+        ({"pauses": {"channel:web": Pause(ago(5))}}, "the rollout is paused with no end time"),
         (
             {"pauses": {"*": Pause(ago(5), until=NOW + timedelta(days=400))}},
-            "it is paused, with no end in sight",
+            "the rollout is paused with no end time",
         ),
         ({"policy": "mode: observe"}, "the mode is observe, so nothing starts"),
         (
@@ -93,21 +92,21 @@ def test_a_copy_and_the_end_of_another_update_are_taken_to_come_in_time():
 def test_no_time_is_given_where_none_can_be_known(given, cause):
     minutes, words = foretold(group("a"), group("b", wave=2), **given)
 
-    assert (minutes, words) == (None, f"No finish can be given for v2, because {cause}.")
+    assert (minutes, words) == (None, f"No finish time can be given for v2, because {cause}.")
 
 
 def test_a_wave_that_will_be_blocked_gives_no_time():
     minutes, words = foretold(group("a"), group("b", wave=2, blocker=SUSPENDED))
 
     assert minutes is None
-    assert words.endswith("because no group of wave 2 can prove the image.")
+    assert words.endswith("because no group of wave 2 can test the image.")
 
 
 def test_a_projection_that_has_spent_its_effort_gives_no_time(monkeypatch):
     monkeypatch.setattr(projection, "_EFFORT", 500)
     monkeypatch.setattr(projection, "_EFFORT_FOR_A_GROUP", 0)
 
-    assert foretold(*(group(f"g{number}") for number in range(40)))[1].endswith("too far off to work out.")
+    assert foretold(*(group(f"g{number}") for number in range(40)))[1].endswith("too far off to estimate.")
 
 
 def test_the_gates_are_asked_a_few_times_for_each_group_however_often_the_window_closes(monkeypatch):
@@ -143,7 +142,8 @@ def test_a_calendar_that_was_not_read_is_said_to_be_assumed_open():
     policy = waves(more="freezes: [{calendar: changes, waves: [2]}]")
 
     assert (
-        "assumes that its calendars stay open" in foretold(group("a"), group("b", wave=2), policy=policy)[1]
+        "assumes that the change calendars stay open"
+        in foretold(group("a"), group("b", wave=2), policy=policy)[1]
     )
 
 

@@ -15,7 +15,7 @@ def cli(user, line, code=0):
 def until_the_check_is_wanted(user):
     fleet(user, POLICY, a=1, b=(1, 3), c=2)
     user.publish("v02")
-    assert "No wave wants" in cli(user, "check web smoke --image v02 --pass", 2)["error"]
+    assert "No wave is waiting for" in cli(user, "check web smoke --image v02 --pass", 2)["error"]
     assert cli(user, "wait web --image v02 --check smoke --timeout 0", 2)["outcome"] == "running"
     until(user, lambda: notices(user, "check"), 2 * MINUTE)
     assert "needs the check smoke in wave 1 (staging)" in cli(user, "wait web --check smoke")["detail"]
@@ -55,8 +55,8 @@ def test_a_failed_check_quarantines_the_image_and_takes_the_wave_back(user):
     assert (quarantined(user), images(user, "a", "b", "c"), user.updates("b")) == (["v02"], {"v01"}, 0)
     told = notices(user, "failed")[0]["message"]
     assert "checkout is down" in told
-    assert "a is not back yet" in told
-    assert "a is back from v02" in notices(user, "back")[0]["message"]
+    assert "a is still rolling back" in told
+    assert "a is rolled back from v02" in notices(user, "back")[0]["message"]
     assert cli(user, "wait web --image v02 --check load", 1)["outcome"] == "failed"
     assert not cli(user, "check web smoke --image v02 --fail")["changed"]
     assert "quarantined" in cli(user, "check web load --image v02 --pass", 2)["error"]
@@ -88,9 +88,9 @@ def test_a_repeated_failure_does_not_move_on_to_an_earlier_wave(user):
     answer = cli(user, "check web smoke --image v02 --fail")["message"]
     settle(user)
 
-    assert "Other groups that have it: a." in answer
+    assert "Other groups that have the image: a." in answer
     assert answer.endswith(f"run: rollwright rollback --cloud {user.cloud} web --image v02")
-    assert "Still on it: a." in cli(user, "check web smoke --image v02 --fail")["message"]
+    assert "Groups still on the image: a." in cli(user, "check web smoke --image v02 --fail")["message"]
     assert (images(user, "a"), user.updates("a"), images(user, "b")) == ({"v02"}, 1, {"v01"})
     assert cli(user, "check web smoke --image v02 --fail --wave 1")["changed"]
 
@@ -101,7 +101,7 @@ def test_an_image_that_a_pin_leads_back_to_meets_a_later_waves_gates_again(user)
     cli(user, "pin web v02")
 
     assert cli(user, "wait web --check smoke --timeout 0", 2)["outcome"] == "running"
-    assert "No wave wants" in cli(user, "check web smoke --image v02 --pass", 2)["error"]
+    assert "No wave is waiting for" in cli(user, "check web smoke --image v02 --pass", 2)["error"]
     assert "in advance" in cli(user, "approve web --image v02 --wave 2")["message"]
     until(user, lambda: notices(user, "check"), 5 * MINUTE)
 

@@ -81,7 +81,7 @@ def test_an_expedited_image_cuts_a_groups_own_checkpoints_and_bake_time_short(aw
     user.command(action="pause")
     user.publish("v02")
 
-    assert "waits for a pause" in expedite(user, "v02")["message"]
+    assert "The rollout is paused" in expedite(user, "v02")["message"]
     assert user.updates("a") == 0
     user.command(action="resume")
 

@@ -83,7 +83,7 @@ def test_a_strangers_template_under_the_clones_name_is_never_used(gcp):
 
     gcp.settle()
 
-    assert "is not Rollwright's clone" in gcp.plan()["detail"]
+    assert "has the name that Rollwright needs for its copy" in gcp.plan()["detail"]
     assert gcp.patches() == []
 
 

@@ -160,14 +160,14 @@ def test_withdrawn_images_and_those_of_an_unused_architecture_are_named(user):
     user.publish("v03", architecture="arm64")
 
     state = "disabled" if user.cloud == "aws" else "deprecated"
-    assert verdict(user).startswith(f"up-to-date: It runs v01. v03 is for arm64. v02 is {state}")
+    assert verdict(user).startswith(f"up-to-date: The group runs v01. v03 is for arm64. v02 is {state}")
 
 
 def test_an_arm_group_names_an_image_that_states_no_architecture(gcp):
     gcp.group("a", gcp.publish("v01", architecture="arm64"), 1, WEB)
     gcp.change("POST", "global/images", {"name": "v02", "family": "web"})
 
-    assert verdict(gcp).startswith("up-to-date: It runs v01. v02 has no architecture")
+    assert verdict(gcp).startswith("up-to-date: The group runs v01. v02 has no architecture")
 
 
 def test_an_arm_group_whose_own_image_states_no_architecture_gets_the_arm_image(gcp):
@@ -176,7 +176,7 @@ def test_an_arm_group_whose_own_image_states_no_architecture_gets_the_arm_image(
     gcp.publish("arm", architecture="arm64")
     gcp.publish("intel")
 
-    assert verdict(gcp).startswith("outdated: It goes from v01 to arm,")
+    assert verdict(gcp).startswith("outdated: The group goes from v01 to arm,")
 
 
 def test_a_parameters_value_from_an_untrusted_owner_is_named(ec2):

@@ -79,4 +79,6 @@ def test_the_plan_does_not_promise_a_group_with_on_drift_its_instances(user):
 
     user.delete("v01")
 
-    assert plan(user)["a"]["detail"].endswith("With on-drift, a refresh may then replace its instances.")
+    assert plan(user)["a"]["detail"].endswith(
+        "Since on-drift is set, a refresh may then replace the group's instances."
+    )

@@ -90,7 +90,7 @@ def test_deployment_that_brings_a_bad_image_back_first_is_undone(user):
     wait_for(user, "v01", "image-failed")
 
     assert stacks.values(user)["Image"] == user.ids["v01"]
-    assert "goes back again" in notices(user, "failed")[-1]["subject"]
+    assert "is rolling back again" in notices(user, "failed")[-1]["subject"]
 
 
 def test_lone_instance_whose_stack_ends_it_first_gets_no_neighbour(user):

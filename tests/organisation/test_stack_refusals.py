@@ -53,19 +53,19 @@ def set_parameter(user, value, name="/app/value"):
 
 
 CASES = {
-    "has no parameter Ami. It has: Image, Least": {
+    "has no parameter Ami. Its parameters are: Image, Least": {
         "Group": group("app", tags=WEB | {"rollwright-stack-parameter": "Ami"})
     },
     "Least of the stack app is 3": {
         "Group": group("app", tags=WEB | {"rollwright-stack-parameter": "Least"})
     },
-    "reaches Template/Properties/LaunchTemplateData/UserData": {
+    "is also used in Template/Properties/LaunchTemplateData/UserData": {
         "Template": template(UserData={"Fn::Base64": {"Fn::Sub": "echo ${Image}"}})
     },
-    "reaches Queue/Properties/QueueName": {
+    "is also used in Queue/Properties/QueueName": {
         "Queue": {"Type": "AWS::SQS::Queue", "Properties": {"QueueName": {"Ref": "Image"}}}
     },
-    "reaches Enrolled, which would get the image out of its turn": {
+    "reaches Enrolled, which would get the image before its turn": {
         "Enrolled": group("other", tags=THROUGH_STACK)
     },
     "reaches Stranger, which would": {"Second": template(), "Stranger": group("other", "Second", {})},
@@ -75,7 +75,7 @@ CASES = {
     "replaces the whole group": {
         "Group": group("app", policy={"AutoScalingReplacingUpdate": {"WillReplace": True}})
     },
-    "cannot be worked out": {"Group": group("app", DesiredCapacity={"Fn::Join": ["", ["3"]]})},
+    "Rollwright cannot resolve": {"Group": group("app", DesiredCapacity={"Fn::Join": ["", ["3"]]})},
 }
 
 
@@ -89,7 +89,7 @@ def test_stack_in_which_the_parameter_does_more_or_less_than_set_the_image_is_he
 def test_group_without_a_stack_is_held(user):
     user.group("app", user.publish("v01"), tags=THROUGH_STACK)
 
-    assert "No CloudFormation stack owns it" in refusal(user)
+    assert "No CloudFormation stack owns the group" in refusal(user)
 
 
 def test_group_in_a_nested_stack_is_held(user):
@@ -123,7 +123,7 @@ def test_scaled_out_group_is_never_reset_to_the_templates_capacity(user):
     stacks.create(user, Group=group("app", DesiredCapacity="3"))
     user.resize("app", 5)
 
-    assert "would reset its DesiredCapacity from 5 to 3" in refusal(user)
+    assert "would reset the group's DesiredCapacity from 5 to 3" in refusal(user)
 
     user.resize("app", 3)
     settle(user)
@@ -139,7 +139,7 @@ def test_group_that_scales_while_its_change_set_is_made_keeps_its_capacity(user)
     settle(user)
 
     assert user.running("app") == ["v01"] * 5
-    assert "would reset its DesiredCapacity" in notices(user, "failed")[0]["message"]
+    assert "would reset the group's DesiredCapacity" in notices(user, "failed")[0]["message"]
     assert user.client("cloudformation").list_change_sets(StackName="app")["Summaries"] == []
 
 

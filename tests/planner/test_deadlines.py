@@ -37,7 +37,7 @@ def test_a_group_that_is_renewed_in_time_is_no_news(age):
     ("age", "given", "cause"),
     [
         (27.1, PAUSED, "an incident"),
-        (27.1, {"policy": freeze(-40, 40)}, "It is frozen"),
+        (27.1, {"policy": freeze(-40, 40)}, "The group is frozen"),
         (
             27.1,
             {"states": {"a": GroupState(hold=UntilSettingsChange("refresh-failed", "No way."))}},

@@ -43,7 +43,7 @@ def test_a_freeze_covers_its_days_whole_and_only_what_it_names(freeze, is_frozen
 @pytest.mark.parametrize(
     ("state", "reason", "words"),
     [
-        (CalendarState(True), "outdated", "It goes from"),
+        (CalendarState(True), "outdated", "The group goes from"),
         (CalendarState(False, NOW), "frozen", "opens on 2027-03-01 at 12:00 UTC"),
         (ReadFailed("Denied"), "frozen", "counts as closed. Denied."),
         (ReadFailed("Throttled", transient=True), "frozen", "counts as closed"),

@@ -131,7 +131,7 @@ def test_a_group_that_is_ahead_does_not_count_as_having_the_image():
     planned = Planned(CANARY, group("b", "v3"), states={"canary": soaked()}, waves=PROVEN, announced=("v2",))
 
     assert (planned.reasons["b"], planned.notices) == ("ahead", ["finished"])
-    assert "1 of 2 groups have it" in planned.control.outbox[0].body
+    assert "1 of 2 groups have the image" in planned.control.outbox[0].body
 
 
 def test_a_withdrawn_image_reaches_no_further_group_and_people_are_told():

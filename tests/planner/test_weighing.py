@@ -141,6 +141,6 @@ def test_a_verdict_names_the_instances_the_signal_and_how_the_old_ones_fared():
     failure = verdict(health(0, 2), health(37, 1), elsewhere=(1, 12), in_a_step=True)
 
     assert failure.detail == (
-        "2 of 2 new instances failed their health checks. In the same minutes, 1 of 38 old instances did. "
-        "In other groups, 1 of 12 on this image have failed. It fails. It fails."
+        "2 of 2 new instances failed their health checks. In the same minutes, 1 of 38 old instances "
+        "failed. In other groups, 1 of 12 instances on this image have failed. It fails. It fails."
     )

@@ -54,7 +54,7 @@ def test_a_weekend_is_drawn_short_and_what_stays_behind_is_explained():
     said = " ".join(" ".join(text).split())
     assert ". wait w window ! hold - soak s step # update A approval ~ drawn short" in said
     assert "takes 2d13h, until Mon 2027-01-04 at 10:00 UTC. 2 of 3 groups get the image." in said
-    assert "3 extra instances run. These stay behind: held (alarm) The alarm held is firing." in said
+    assert "3 extra instances run. These groups stay behind: held (alarm) The alarm held is firing." in said
 
 
 @pytest.mark.parametrize("width", [30, 80])

@@ -49,4 +49,4 @@ def test_observe_mode_decides_and_changes_nothing(user):
 
     assert (plan(user)["a"]["action"], writes(user.sandbox, seen)) == ("roll", [])
     logs = [line for lines in user.sandbox.function_logs.values() for line in lines]
-    assert any("It goes from v01 to v02" in line and '"outdated"' in line for line in logs)
+    assert any("The group goes from v01 to v02" in line and '"outdated"' in line for line in logs)

@@ -34,7 +34,7 @@ def test_a_second_failure_quarantines_and_the_verdict_gives_its_figures(user):
     assert (kinds(user), images(user, "a", "b")) == (["started", "suspected", "failed", "back"], {"v01"})
     (verdict,) = history(user, "quarantined")
     assert "new instances failed their health checks. In the same minutes, 0 of" in verdict
-    assert "This was its second try." in verdict
+    assert "This was the image's second try." in verdict
     assert any(machine.name in verdict for machine in truth.machines(user.sandbox.world, "v02", "a"))
     assert user.updates("b") == 0
 

@@ -52,7 +52,7 @@ def test_a_service_that_lists_vms_without_a_state_proves_nothing_and_blames_noth
     gcp.sandbox.advance(3 * HOUR)
 
     assert (quarantined(gcp), images(gcp, "web"), "finished" in kinds(gcp)) == ([], {"web-1"}, False)
-    assert "got no verdict" in gcp.plan()["detail"]
+    assert "got no health check result" in gcp.plan()["detail"]
 
 
 def test_a_service_that_lists_no_vm_at_all_is_no_signal(gcp):

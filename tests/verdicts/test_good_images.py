@@ -57,7 +57,7 @@ def test_an_outage_in_a_step_is_inconclusive_and_the_image_is_tried_again_afterw
 
     assert (reasons(user)["a"], quarantined(user), images(user, "a")) == ("inconclusive", [], {"v01"})
     assert kinds(user).count("inconclusive") == 1
-    assert "old instances did" in history(user, "inconclusive")[0]
+    assert "old instances failed" in history(user, "inconclusive")[0]
     end()
     user.sandbox.advance(30 * MINUTE)
     assert has_finished(user, "a")

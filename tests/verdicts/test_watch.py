@@ -76,7 +76,7 @@ def test_several_groups_that_fail_while_older_ones_are_well_go_back_by_themselve
     user.sandbox.advance(HOUR + 30 * MINUTE)
 
     assert (quarantined(user), images(user, "a", "b", "c")) == (["v02"], {"v01"})
-    assert "Groups on older images are well: c." in history(user, "quarantined")[0]
+    assert "Groups on older images are healthy: c." in history(user, "quarantined")[0]
 
 
 def test_once_an_image_is_quarantined_finished_groups_go_back_only_if_it_fails_there(user):

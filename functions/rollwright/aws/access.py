@@ -42,7 +42,7 @@ def send(name: str, command: dict[str, Any], aws: Aws | None = None) -> dict[str
         reply = aws.call("lambda", "invoke", FunctionName=name, Payload=json.dumps(signed))
     except CloudError as error:
         if error.code == "ResourceNotFoundException":
-            advice = "Deploy it, or name its stack with --deployment."
+            advice = "Deploy Rollwright, or name its stack with --deployment."
             raise CloudError(f"There is no function {name!r} in {aws.region}. {advice}") from error
         raise
     answer: dict[str, Any] = json.load(reply["Payload"])

@@ -12,7 +12,7 @@ _Decorator = Callable[[Any], Any]
 _ANY = options.subject(required=False)
 _NAMED = options.subject(required=True)
 _CHANNEL = click.argument("subject", metavar="CHANNEL")
-_REASON = click.option("--reason", metavar="TEXT", help="Why, for the history and the notice.")
+_REASON = click.option("--reason", metavar="TEXT", help="The reason, for the history and the notice.")
 _DRY_RUN = click.option(
     "--dry-run", is_flag=True, default=None, help="Show what would happen, and change nothing."
 )
@@ -50,14 +50,14 @@ COMMANDS = (
         "Start nothing on a group, a channel or, with no argument, anywhere.",
         _ANY,
         click.option(
-            "--until", metavar="WHEN", help='End by itself: 4h, 2027-06-30 or "2027-06-30 09:00 UTC".'
+            "--until", metavar="WHEN", help='When the pause ends: 4h, 2027-06-30 or "2027-06-30 09:00 UTC".'
         ),
     ),
     _control("resume", "Lift a pause.", _ANY),
     _control(
         "approve",
-        "Let an image into a wave that needs approval.\n\nWith --image and --wave, it may be given in "
-        "advance. A wave that is blocked goes ahead without proof.",
+        "Let an image into a wave that needs approval.\n\nWith --image and --wave, you can approve in "
+        "advance. A wave that is blocked goes ahead untested.",
         _CHANNEL,
         options.wave("The wave's number or name.  [default: the one that waits]"),
         _image("The image.  [default: the one that waits]"),
@@ -78,17 +78,18 @@ COMMANDS = (
         "5 minutes. Canaries, health, checks, pauses, max_parallel and one_at_a_time still apply.",
         _CHANNEL,
         _image("The image.", required=True),
-        reason=click.option("--reason", metavar="TEXT", required=True, help="Why it cannot wait."),
+        reason=click.option("--reason", metavar="TEXT", required=True, help="Why the image cannot wait."),
     ),
     _control(
         "retry",
         "Lift a channel's quarantine and holds, or one group's hold.",
         _NAMED,
-        _image("Only what this image led to."),
+        _image("Lift only the quarantine and holds that this image caused."),
     ),
     _control(
         "pin",
-        "Keep a channel or a group on one image, even an older one.\n\nWithout IMAGE, a group keeps its own.",
+        "Keep a channel or a group on one image, even an older one.\n\nWithout IMAGE, a group is pinned to "
+        "its present image.",
         _NAMED,
         click.argument("image", required=False),
     ),
@@ -97,6 +98,6 @@ COMMANDS = (
         "rollback",
         "Take a group or a channel back to what it ran before.\n\nThe image that it leaves is quarantined.",
         _NAMED,
-        _image("The image to leave.  [default: the newest, unless another may be meant]"),
+        _image("The image to roll back from.  [default: the newest, unless that is ambiguous]"),
     ),
 )

@@ -43,7 +43,7 @@ _SECONDS_BETWEEN_LINES = 3
     metavar="NAME",
     default="rollwright",
     envvar="ROLLWRIGHT_DEPLOYMENT",
-    help="With --stack or --all: the Rollwright stack that knows of rollouts and blind spots.",
+    help="With --stack or --all: the Rollwright stack whose records of rollouts and drift to use.",
 )
 def drift(
     files: tuple[BinaryIO, ...],

@@ -36,7 +36,7 @@ def common(function: F) -> F:
         click.option(
             "--cloud",
             type=click.Choice(CLOUDS, case_sensitive=False),
-            help="Only this cloud.  [default: of those that the environment names, where it applies]",
+            help="Only this cloud.  [default: each configured cloud to which the command applies]",
         ),
     ):
         function = option(function)

@@ -114,7 +114,7 @@ def _read(cloud: str, name: str, typed: dict[str, Any], policy: Path | None, pla
     if unread := state_problems(deployment):
         report["problems"] = [*report.get("problems", ()), *unread]
     elif report.get("groups") and nothing_stored:
-        note = f"No deployment named {name!r} has run on {cloud}, so this shows no pause, pin or quarantine."
+        note = f"No deployment named {name!r} has run on {cloud}, so no pause, pin or quarantine is shown."
         report["notes"] = [*report.get("notes", ()), note]
     return Reply(report, deployment.policy)
 

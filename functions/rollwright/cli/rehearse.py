@@ -20,7 +20,9 @@ _thorough = click.option("--thorough", is_flag=True, help="Take no short cuts in
 
 @click.command()
 @click.argument("file", type=_FILE)
-@click.option("--policy", type=_FILE, metavar="FILE", help="Read what this policy names too.")
+@click.option(
+    "--policy", type=_FILE, metavar="FILE", help="Also read the groups and images that this policy names."
+)
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
 @_thorough
 @place_options
@@ -75,7 +77,7 @@ def rehearse(
     launching.require_the_sandbox()
     chosen = plain_policy(source := policy_source(policy))
     if not saved:
-        say("Reading the fleet. Nothing is changed in it.", err=True)
+        say("Reading the fleet. Nothing is changed.", err=True)
     fleet = _only(read_snapshot(saved), reading["cloud"]) if saved else _read(source, **reading)
     request = launching.Request(
         fleet, channel, fleet.policy if source is None else chosen, breaks, reading["thorough"]

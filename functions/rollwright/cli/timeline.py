@@ -167,7 +167,7 @@ def _summary(report: Report, names: dict[str, str], page: Page, published: datet
     if behind:
         out += [
             "",
-            *page.prose("Afterwards:" if report["outcome"] == "quarantined" else "These stay behind:"),
+            *page.prose("Afterwards:" if report["outcome"] == "quarantined" else "These groups stay behind:"),
         ]
     for (reason, detail), members in behind.items():
         out += [*page.prose(f"{', '.join(members)} ({reason})", _INDENT), *page.prose(detail, 2 * _INDENT, 0)]

@@ -90,7 +90,7 @@ def history(
 @click.argument("channel")
 @click.option("--image", metavar="IMAGE", help="Wait for this image.  [default: the newest]")
 @options.wave("Return when this wave has promoted the image. A number or a name.")
-@click.option("--check", metavar="NAME", help="Return when this check is wanted.")
+@click.option("--check", metavar="NAME", help="Return when a wave is waiting for this check.")
 @click.option("--timeout", metavar="SPAN", help="Give up after this long, as in 90m.")
 @options.common
 def wait(

@@ -41,7 +41,7 @@ def _approve_now(view: View, waves: list[WaveView]) -> Done:
         if blocked := wave.state.stage is Stage.BLOCKED:
             view.control.suspects.pop(wave.release.id, None)
         wave.state.approved, wave.state.proven = True, wave.state.proven or blocked
-        done.append(f"Approved {wave.release.label} for {wave.title}{', without proof' * blocked}.")
+        done.append(f"Approved {wave.release.label} for {wave.title}{', untested' * blocked}.")
         approved.append(wave.release.id)
         unproven += [wave.release.id] * blocked
     return Done(" ".join(done), tuple(approved), waves[0].number, tuple(unproven))

@@ -42,16 +42,18 @@ def check(view: View, subject: Subject, command: Command) -> Done:
 def _yet_to_go_back(view: View, waves: list[WaveView], image: Image, already: str) -> list[WaveView]:
     """A quarantine for another cause leaves groups on the image. A repeated verdict must move no more."""
     leaving = {image.release}
-    keepers = {
+    still_on_image = {
         w: [g for g in carriers(view, w.groups, leaving) if not _is_leaving(g, leaving)] for w in waves
     }
-    if not (keeping := [wave for wave in waves if keepers[wave]]):
+    if not (keeping := [wave for wave in waves if still_on_image[wave]]):
         raise NoChangeError(already)
     if len({wave.number for wave in waves}) == 1:
         return keeping
-    names = view.names([group for wave in keeping for group in keepers[wave]])
+    names = view.names([group for wave in keeping for group in still_on_image[wave]])
     rollback = view.command("rollback", waves[0].channel, image=image)
-    raise NoChangeError(f"{already} Still on it: {names}. To take every group back, run: {rollback}")
+    raise NoChangeError(
+        f"{already} Groups still on the image: {names}. To roll every group back, run: {rollback}"
+    )
 
 
 def _passed(view: View, waves: list[WaveView], name: str, image: Image) -> Done:
@@ -61,7 +63,7 @@ def _passed(view: View, waves: list[WaveView], name: str, image: Image) -> Done:
         for wave in wanting:
             wave.state.checks_passed = (*wave.state.checks_passed, name)
         first, missing = wanting[0], missing_checks(wanting[0])
-        left = f" Still wanted: {', '.join(missing)}." * bool(missing)
+        left = f" Checks still needed: {', '.join(missing)}." * bool(missing)
         message = f"{image.label} passed the check {name} in {first.title}.{left}"
         return Done(message, (release,), first.number, check=name, passed=True)
     for wave in reversed(waves):
@@ -75,8 +77,8 @@ def _passed(view: View, waves: list[WaveView], name: str, image: Image) -> Done:
             raise NoChangeError(f"{image.label} is past the check {name} in {wave.title} already.")
     wait = view.command("wait", waves[0].channel, "--check", name, image=image)
     raise NothingToActOnError(
-        f"No wave wants the check {name} of {image.label} now. A check counts once the wave's canary runs "
-        f"the image. To wait for that, run: {wait}"
+        f"No wave is waiting for the check {name} of {image.label} now. A check counts once the wave's "
+        f"canary runs the image. To wait for that, run: {wait}"
     )
 
 
@@ -98,16 +100,16 @@ def _failed(view: View, waves: list[WaveView], name: str, image: Image, command:
     cause = f"{title}.{command.signature}"
     take_back(view, affected, [image], Failure(Blame.IMAGE, cause), Reason.IMAGE_FAILED, channel)
     others = [group for group in view.groups.values() if group not in affected and leaving & group.releases]
-    keepers, rollbacks = those_that_keep(view, others, [image])
+    still_on_image, rollbacks = those_that_keep(view, others, [image])
     groups = list(affected)
     now = [whereabouts(view, group, leaving) for group in groups[:_LISTED]]
-    now += [f"{len(groups) - _LISTED} more groups go back."] * (len(groups) > _LISTED)
+    now += [f"{len(groups) - _LISTED} more groups roll back."] * (len(groups) > _LISTED)
     outcome = " ".join((*now, "The image is quarantined and reaches no further group."))
     commands = view.command("status", channel), view.command("retry", channel, image=image), *rollbacks
     view.tell(
         "failed",
         title,
-        f"{command.signature.strip()}\n\n{outcome}{keepers}".strip(),
+        f"{command.signature.strip()}\n\n{outcome}{still_on_image}".strip(),
         *commands,
         about=wave,
         groups=groups,
@@ -117,7 +119,7 @@ def _failed(view: View, waves: list[WaveView], name: str, image: Image, command:
         reason=command.reason,
     )
     to_move_them = f" To roll them back, run: {rollbacks[0]}" if rollbacks else ""
-    message = f"{title}. {outcome}{keepers}{to_move_them}"
+    message = f"{title}. {outcome}{still_on_image}{to_move_them}"
     return Done(message, (image.release,), wave.number, check=name, passed=False)
 
 

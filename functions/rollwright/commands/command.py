@@ -98,7 +98,7 @@ def parse_command(typed: Any, *, delivery: str = "", caller: str = "") -> Comman
     if "since" in typed and not command.since.strip():
         raise BadInputError("`since` is empty. Give a date such as 2027-01-31, or a span such as 30d.")
     if command.after and not command.since:
-        raise BadInputError("`after` needs `since`. Send both as the last answer's `next` has them.")
+        raise BadInputError("`after` needs `since`. Copy both from `next` in the last answer.")
     by, reason = _one_line(as_text(caller) or command.by), _one_line(command.reason)
     # A command must not pass for something that Rollwright did by itself.
     by = "" if by.casefold() == ROLLWRIGHT.casefold() else by

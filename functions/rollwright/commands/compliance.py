@@ -260,7 +260,7 @@ def _gaps(view: View, member: GroupView, ages: Evidence) -> Iterator[str]:
         if problem := next((wave.catalogue.problem for wave in member.waves), ""):
             yield f"The images of {channel} cannot be read: {problem}"
         elif empty := next((wave for wave in member.waves if not wave.newest), None):
-            yield f"{channel} has no {empty.architecture} image, so nothing says which patches are due."
+            yield f"{channel} has no {empty.architecture} image, so patch_within cannot be checked."
         if not member.waves or not group.launches:
             cause = group.blocker.detail if group.blocker else ""
             yield joined(f"The image of {view.name(member)} is not known.", cause)

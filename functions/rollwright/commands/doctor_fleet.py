@@ -26,7 +26,7 @@ def check_copies(exam: Examination) -> None:
         for release in exam.awaited(member):
             if not release.copy_in(group.region, group.owner) and release.id not in member.releases:
                 cause = f"{release.label} has no copy in {group.region}."
-                exam.find(Reason.NO_COPY, member, cause, "Copy it there, as part of each build.")
+                exam.find(Reason.NO_COPY, member, cause, "Copy the image there, as part of each build.")
 
 
 def check_signals(exam: Examination, cause: str, fix: str) -> None:
@@ -43,7 +43,10 @@ def check_channels(exam: Examination) -> None:
             exam.skip("images", wave.channel, catalogue.problem)
         elif not any(release.architecture == wave.architecture for release in catalogue.releases):
             cause = f"There is no {wave.architecture} image among {catalogue.source}."
-            fix = "Publish one, or correct the channel's name on the groups or its source in the policy."
+            fix = (
+                "Publish an image, correct the channel's name on the groups, or correct the channel's "
+                "source in the policy."
+            )
             exam.find(Reason.NO_IMAGE, wave.channel, cause, fix)
         elif not wave.earlier and exam.view.policy.channel(wave.channel).max_severity:
             _check_scans(exam, wave)
@@ -61,7 +64,7 @@ def _check_scans(exam: Examination, first: WaveView) -> None:
     newest = first.by_rank[-1]
     objection = objection_to(view, first, newest.id)
     if objection and objection.finding and groups_kept_from(view, first.onwards(), newest):
-        fix = "Publish a mended image, or pin this one to roll it out as it is."
+        fix = "Publish a fixed image, or pin the channel to this image to roll it out anyway."
         exam.find(Reason.TOO_SEVERE, channel, f"{newest.label} {objection}.", fix)
     had_time = (
         r for r in reversed(first.by_rank) if r.id in view.scans or view.now - r.rank >= BEFORE_A_NOTICE
@@ -97,17 +100,17 @@ def check_ways_back(exam: Examination, is_usable: Callable[[GroupView, Image], b
             exam.find(
                 Code.ROLLBACK_IMAGE_GONE,
                 member,
-                f"It launches {gone[0].label}, which is gone or disabled. It cannot scale out, and its next "
-                "rollout has nothing to go back to.",
+                f"The group launches {gone[0].label}, which is gone or disabled. The group cannot scale "
+                "out, and its next rollout has no image to roll back to.",
                 "Restore the image, or publish a newer one. Keep each image for as long as a group runs it.",
             )
         elif gone := [image for image in earlier_images(exam, member) if not is_usable(member, image)]:
             exam.find(
                 Code.ROLLBACK_IMAGE_GONE,
                 member,
-                f"A rollback would take it to {gone[0].label}, which is gone or disabled.",
-                "Restore the image, and have your clean-up keep the one before the newest. Until then, "
-                "go back with `rollwright pin`.",
+                f"A rollback would take the group to {gone[0].label}, which is gone or disabled.",
+                "Restore the image, and have your clean-up keep the image before the newest. Until then, "
+                "roll back with `rollwright pin`.",
             )
 
 
@@ -118,7 +121,7 @@ def earlier_images(exam: Examination, member: GroupView) -> list[Image]:
 def report_unreachable(exam: Examination, scope: str, error: ReadFailed, fix: str) -> None:
     exam.skip("groups", scope, error)
     if not error.transient:
-        exam.find(Reason.UNREACHABLE, scope, f"Its groups cannot be read. {error}", fix)
+        exam.find(Reason.UNREACHABLE, scope, f"The groups there cannot be read. {error}", fix)
 
 
 def unmatched_entries(exams: list[Examination], others: Collection[str]) -> list[Finding]:
@@ -131,7 +134,7 @@ def unmatched_entries(exams: list[Examination], others: Collection[str]) -> list
         is_used = _takes_groups_out(entry) or any(_matches(exam, entry) for exam in exams)
         if clouds and clouds <= whole and not is_used:
             cause = "This entry under `groups` in the policy matches no enrolled group, so it has no effect."
-            fix = "Correct its `tags` or `match`, which minds letter case, give it a `channel`, or remove it."
+            fix = "Correct the entry's `tags` or `match` (case-sensitive), give it a `channel`, or remove it."
             name = entry.match or ", ".join(f"{key}={value}" for key, value in entry.tags.items())
             findings.append(Finding(Code.UNMATCHED_ENTRY, " and ".join(sorted(clouds)), name, cause, fix))
     return findings

@@ -16,8 +16,8 @@ from rollwright.policy.model import EXPEDITED_PAUSE
 from rollwright.policy.values import capitalised, spoken
 
 _GATES = (
-    "It skips min_age, windows, freezes and approvals, and goes ahead of older images. Its steps and soaks "
-    f"last at most {spoken(EXPEDITED_PAUSE)}. Canaries, health, checks, pauses, max_severity, "
+    "The image skips min_age, windows, freezes and approvals, and goes ahead of older images. Its steps "
+    f"and soaks last at most {spoken(EXPEDITED_PAUSE)}. Canaries, health, checks, pauses, max_severity, "
     "max_parallel and one_at_a_time still apply."
 )
 
@@ -39,7 +39,7 @@ def expedite(view: View, subject: Subject, command: Command) -> Done:
         track.expedited = track.expedited | {release.id: Expedite(view.now, command.by, command.reason)}
     paused = [key for key in (channel_subject(subject.channel), EVERYTHING) if key in view.control.pauses]
     resume = view.command("resume", subject.channel * (paused[:1] != [EVERYTHING]))
-    waits = f" It waits for a pause. To lift that, run: {resume}" * bool(paused)
+    waits = f" The rollout is paused. To resume, run: {resume}" * bool(paused)
     kept = [group for group in groups if _is_kept(view, group) and is_behind(view, group, release)]
     stay = f" Pinned or paused, and left as they are: {view.names(kept)}." * bool(kept)
     return Done(f"Expedited {release.label} on {subject.channel}. {_GATES}{scan}{stay}{waits}", (release.id,))
@@ -55,7 +55,7 @@ def _heed_max_severity(view: View, waves: list[WaveView], release: Release) -> s
     if kept and objection.finding and not goes_on:
         mend = remedy(view, waves[0], release, objection)
         raise BadInputError(f"{cause}, and expedite does not skip that. {mend}")
-    outcome = f"does not go to {view.names(kept)}" if objection.finding else "waits for that"
+    outcome = f"does not go to {view.names(kept)}" if objection.finding else "waits for the scan"
     return f" {cause}, so it {outcome}." * bool(kept)
 
 
@@ -74,11 +74,12 @@ def _refuse_if_it_cannot_roll(view: View, waves: list[WaveView], release: Releas
     for wave in waves:
         if release.id not in wave.state.promoted and (newer := newer_in_hand(wave, release)):
             raise BadInputError(
-                f"{capitalised(wave.title)} has begun the newer {newer.label}, so it cannot prove "
+                f"{capitalised(wave.title)} has begun the newer {newer.label}, so it cannot test "
                 f"{release.label}. Expedite {newer.label}, or roll it back first."
             )
     groups = (group for wave in waves for group in wave.groups)
     if all(relation(view, group, release) is VersionRelation.AHEAD for group in groups):
         raise BadInputError(
-            f"Every group of {channel} has a newer image than {release.label}. To go back, pin it."
+            f"Every group of {channel} has a newer image than {release.label}. To go back to that image, "
+            "pin the channel to it."
         )

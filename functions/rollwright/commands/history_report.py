@@ -68,7 +68,7 @@ def _since(store: Store, view: View, subject: Subject, command: Command, *, is_l
 def _shortfall(view: View, since: datetime, starts: datetime | None, *, is_empty: bool) -> list[str]:
     if starts and starts <= since:
         return []
-    unknown = "is empty" if is_empty else "lacks its latest page"
+    unknown = "is empty" if is_empty else "lacks its latest entries"
     known = f"is complete only from {in_utc(starts)}" if starts else unknown
     return [f"The history on {view.snapshot.cloud} {known}."]
 

@@ -32,7 +32,7 @@ def _up_to_wave(status: Report, typed: str) -> Report:
     named = [wave for wave in waves if wave_word(typed) in (str(wave["wave"]), folded(wave["name"]))]
     if not named:
         known = ", ".join(dict.fromkeys(wave["label"] for wave in waves))
-        raise UnknownNameError(f"The channel has no wave {typed}. It has: {known}.")
+        raise UnknownNameError(f"The channel has no wave {typed}. Its waves are: {known}.")
     last = named[0]["wave"]
     tracks = [t | {"waves": [w for w in t["waves"] if w["wave"] <= last]} for t in status["channels"]]
     return status | {

@@ -20,7 +20,7 @@ def pause(view: View, subject: Subject, command: Command) -> Done:
     new = Pause(view.now, command.by, command.reason, command.every_cloud, until)
     if old := view.control.pauses.get(subject.key):
         if not old.until or (until and until <= old.until):
-            sooner = " To end it sooner, resume it first." * (until != old.until)
+            sooner = " To shorten the pause, resume first and then pause again." * (until != old.until)
             raise NoChangeError(f"Already paused: {subject.name}, {old}.{sooner}")
         new = structs.replace(new, reason=new.reason or old.reason)
     view.control.pauses[subject.key] = new
@@ -53,7 +53,7 @@ def _end_of_pause(text: str, now: datetime) -> datetime:
     try:
         until = Moment.parse(text).ends if "-" in text or ":" in text else now + Duration.parse(text)
     except ValueError as error:
-        raise BadInputError(f"`until` takes a span or a date. {error}.") from error
+        raise BadInputError(f"`until` takes a duration or a date. {error}.") from error
     if until <= now:
         raise BadInputError(f"`until` is {in_utc(until)}, which is not in the future.")
     return until

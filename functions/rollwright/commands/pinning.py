@@ -11,11 +11,13 @@ from rollwright.planner.noting import of_releases
 from rollwright.planner.view import View
 
 _GATES_OF_A_GROUP = (
-    "It skips the order of the waves, min_age, max_severity, approvals, canaries, checks and the test of "
-    "its own health. Pauses, freezes, windows, max_parallel and one_at_a_time still apply."
+    "The group skips the order of the waves, min_age, max_severity, approvals, canaries, checks and the "
+    "check that it is healthy beforehand. Pauses, freezes, windows, max_parallel and one_at_a_time still "
+    "apply."
 )
 _GATES_OF_A_CHANNEL = (
-    "It skips min_age and max_severity. It goes through the waves in order, and every other gate applies."
+    "The image skips min_age and max_severity. It goes through the waves in order, and every other gate "
+    "applies."
 )
 
 
@@ -23,7 +25,10 @@ def pin(view: View, subject: Subject, command: Command) -> Done:
     if not subject.channel:
         raise BadInputError("Name a channel, or a group that follows one.")
     if not command.image and not subject.group:
-        raise BadInputError(f"Name the image to pin {subject.name} to. To keep it as it is, pause it.")
+        raise BadInputError(
+            f"Name the image to pin {subject.name} to. To keep every group on its present image, pause the "
+            "channel."
+        )
     if command.image:
         image = find_image(view, subject, command.image)
         refuse_if_quarantined(view, subject, image)

@@ -31,7 +31,9 @@ def retry(view: View, subject: Subject, command: Command) -> Done:
     if freed and command.image and (newer := _newer_in_quarantine(view, subject, releases)):
         image = view.image_word(view.image_of(subject.channel, lifted[0]))
         pin_it = view.command("pin", subject.channel, image)
-        done.append(f"It does not roll while the newer {newer} is quarantined, unless you run: {pin_it}")
+        done.append(
+            f"The image does not roll out while the newer {newer} is quarantined, unless you run: {pin_it}"
+        )
     if in_the_way := sorted(_in_the_way(view, subject)) if subject.group else []:
         bad = view.image_of(subject.channel, in_the_way[0])
         again = view.command("retry", subject.channel, image=bad)

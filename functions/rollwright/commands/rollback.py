@@ -48,7 +48,7 @@ def rollback(view: View, subject: Subject, command: Command) -> Done:
     going = sum(bool(member.operation or member.releases & leaving) for member in affected)
     to = f", to {' or '.join(sorted(ways))}" * bool(going and ways)
     return Done(
-        f"Quarantined {names}. Groups to take back: {going}{to}.", tuple(sorted(i.release for i in left))
+        f"Quarantined {names}. Groups to roll back: {going}{to}.", tuple(sorted(i.release for i in left))
     )
 
 
@@ -74,7 +74,7 @@ def take_back(
 
 
 def _no_way_back(subject: Subject, affected: list[GroupView]) -> str:
-    remedy = remedy_for_follower(affected[0]) or "To choose one, use pin."
+    remedy = remedy_for_follower(affected[0]) or "To choose an image, use pin."
     return f"Rollwright knows no earlier image of {subject.name}. {remedy}"
 
 
@@ -88,10 +88,13 @@ def _yet_to_come(view: View, subject: Subject, image: Image | None) -> Image:
         if is_coming:
             everywhere = view.command("rollback", subject.channel, image=image)
             raise NothingToActOnError(
-                f"{subject.name} does not run {image.label}. To take every group off it, run: {everywhere}"
+                f"{subject.name} does not run {image.label}. To roll back every group that does, run: "
+                f"{everywhere}"
             )
-    further = "" if image else " To go back further, name the image to leave with --image."
-    raise NoChangeError(f"{subject.name} has left that image already, or is leaving it.{further}")
+    further = "" if image else " To roll back further, name the image to roll back from with --image."
+    raise NoChangeError(
+        f"{subject.name} has already rolled back from that image, or is rolling back now.{further}"
+    )
 
 
 def _refuse_to_guess(
@@ -104,7 +107,7 @@ def _refuse_to_guess(
     )
     if newer := _way_forward(view, affected, leaving):
         raise BadInputError(
-            f"{subject.name} has gone back already, from {newer.label} to {names}. A rollback would "
+            f"{subject.name} has already rolled back, from {newer.label} to {names}. A rollback would "
             f"quarantine {names} and bring the newer image again. If you mean that, run: {insist}"
         )
     architectures, others = {image.architecture for image in left}, defaultdict(list)
@@ -119,7 +122,7 @@ def _refuse_to_guess(
         where = "; ".join(f"{label} on {view.names(members)}" for label, members in runs)
         raise BadInputError(
             f"The groups of {subject.name} run different images: {where}. Nothing was changed. Name the "
-            f"image to leave with --image. To leave the newest, run: {insist}"
+            f"image to roll back from with --image. To roll back from the newest, run: {insist}"
         )
 
 

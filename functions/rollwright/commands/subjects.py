@@ -91,7 +91,7 @@ def find_image(view: View, subject: Subject, name: str) -> Image:
 def find_waves(view: View, subject: Subject, command: Command) -> list[WaveView]:
     """The waves of the channel that the command names, or only those with its wave's number or name."""
     if subject.group or not subject.channel:
-        raise BadInputError(f"`{command.action}` is for a channel. Name one.")
+        raise BadInputError(f"`{command.action}` applies to a channel. Name the channel.")
     waves = [wave for wave in view.waves if wave.channel == subject.channel]
     if command.wave is None:
         return waves
@@ -99,7 +99,7 @@ def find_waves(view: View, subject: Subject, command: Command) -> list[WaveView]
     if named := [wave for wave in waves if wave_word(command.wave) in policy.wave_words(wave.number)]:
         return named
     known = ", ".join(policy.wave_label(number) for number in sorted({wave.number for wave in waves}))
-    raise UnknownNameError(f"{subject.channel} has no wave {command.wave}. It has: {known}.")
+    raise UnknownNameError(f"{subject.channel} has no wave {command.wave}. Its waves are: {known}.")
 
 
 def refuse_if_quarantined(view: View, subject: Subject, image: Image) -> None:
@@ -119,7 +119,7 @@ def find_candidate(
         cause = next(filter(None, (wave.catalogue.problem for wave in waves)), "Publish it first.")
         raise BadInputError(f"{image.label} is not one of the images of {subject.channel}. {cause}")
     if not (fitting := [wave for wave in listed if wave.architecture == image.architecture]):
-        raise BadInputError(f"{image.label} is for {image.architecture}, which no group there runs.")
+        raise BadInputError(f"{image.label} is for {image.architecture}, which no group of the channel runs.")
     return listed[fitting[0]], fitting
 
 

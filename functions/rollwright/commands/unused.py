@@ -20,7 +20,9 @@ class Unused(NamedTuple):
 
     @property
     def note(self) -> str:
-        unless = f" That is no fault if it is for {' or '.join(sorted(self.unread))}." * bool(self.unread)
+        unless = f" Ignore this if the setting is meant for {' or '.join(sorted(self.unread))}." * bool(
+            self.unread
+        )
         return f"{self.cause}{unless}"
 
 
@@ -51,7 +53,12 @@ def _unused_in(
         if not unread or (is_slip and (not sources or sources & read)):
             cause = f"No group follows the policy's channel {name!r}, so its settings have no effect."
             advice = f" The nearest is {other!r}." * bool(other)
-            yield Unused(f"channels.{name}", cause + advice, "Correct its name, or remove it.", unread)
+            yield Unused(
+                f"channels.{name}",
+                cause + advice,
+                "Correct the channel's name, or remove the channel from the policy.",
+                unread,
+            )
 
 
 def _unused_in_freezes(
@@ -62,10 +69,10 @@ def _unused_in_freezes(
         words = {
             w for name in channels for n in waves.get(name, ()) for w in policy.channel(name).wave_words(n)
         }
-        strays = [f"the channel {name!r}" for name in freeze.channel_names if name not in waves]
-        for stray in strays or [f"wave {word}" for word in freeze.wave_words if word not in words]:
-            cause = f"The freeze {freeze} names {stray}, which has no group, so it stops nothing there."
-            yield Unused(f"freezes[{index}]", cause, "Correct its `channels` or `waves`.", unread)
+        unknown_channels = [f"the channel {name!r}" for name in freeze.channel_names if name not in waves]
+        for unused in unknown_channels or [f"wave {word}" for word in freeze.wave_words if word not in words]:
+            cause = f"The freeze {freeze} names {unused}, which has no group, so it stops nothing there."
+            yield Unused(f"freezes[{index}]", cause, "Correct the freeze's `channels` or `waves`.", unread)
 
 
 def _unused_waves(
@@ -80,7 +87,7 @@ def _unused_waves(
             f"No group of {name} is in wave {number}, so the policy's settings for that wave have no effect. "
             f"The nearest is wave {other}."
         )
-        fix = "Correct its number or the groups' waves, or remove it."
+        fix = "Correct the wave's number in the policy or on the groups, or remove the wave from the policy."
         yield Unused(f"channels.{name}.waves.{number}", cause, fix, unread)
 
 

@@ -141,7 +141,7 @@ class _Course:
     def _waiting_at(self, wave: Report) -> Verdict:
         where = f"{capitalised(wave['label'])} of {self.track['name']}"
         if wave["stage"] == Stage.BLOCKED:
-            return Verdict("failed", f"{where} is blocked: no group there can prove the image.")
+            return Verdict("failed", f"{where} is blocked: no group there can test the image.")
         pause = self._pause()
         progress = (
             f"{where}: {'paused' if pause else wave['stage']}, {wave['done']} of {wave['groups']} groups."

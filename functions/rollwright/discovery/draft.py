@@ -81,7 +81,7 @@ def _keep_its_tags(draft: Draft, sighting: Sighting, explorer: Explorer) -> None
 
 def _lineage(sighting: Sighting, explorer: Explorer, followed: set[str]) -> Lineage:
     if not (group := sighting.group):
-        raise UnsureError("It could not be read in full.")
+        raise UnsureError("The group could not be read in full.")
     if problem := group.settings.problem:
         raise UnsureError(problem)
     for blocker in (group.blocker, group.image_blocker):
@@ -102,8 +102,9 @@ def _treat_namesakes_alike(
         if len({lineages[key].key if key in lineages else "" for key in keys}) > 1:
             for key in filter(lambda key: lineages.pop(key, None), keys):
                 draft.left_out[key] = (
-                    "Another group in its region has its name, and does not belong in the same channel. "
-                    "An entry would match both, so label it with rollwright-channel instead."
+                    "Another group in the region has the same name, and does not belong in the same "
+                    "channel. A policy entry would match both, so label this group with rollwright-channel "
+                    "instead."
                 )
 
 

@@ -115,5 +115,7 @@ def _by_its_history(text: str, history: list[_Use]) -> int:
     if rises_with_each_build and len(history) > 2 and not is_one_batch:
         return 0
     if rises_with_each_build and len(numbers) == 1 and numbers[0] > _LARGEST_GENERATION:
-        raise UnsureError(f"There are too few builds to tell whether {text} in its image's name counts them.")
+        raise UnsureError(
+            f"There are too few builds to tell whether {text} in the image's name is a build number."
+        )
     return len(numbers)

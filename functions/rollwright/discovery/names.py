@@ -41,7 +41,10 @@ class Patterns:
     def of(self, image: str) -> Pattern:
         name = Name.of(image)
         if _OF_ONE_RESOURCE.search(image):
-            raise UnsureError("Its image is named after an instance or another image, not after a lineage.")
+            raise UnsureError(
+                "The group's image is named after an instance or another image, so its name does not "
+                "identify a series of builds."
+            )
         shape = name.shape
         builds = [
             Build(created, other, found.groups())
@@ -56,12 +59,12 @@ class Patterns:
                 kept[index] = "".join(re.findall(r"\d+\D?", part.text)[:count])
                 builds = [build for build in builds if _begins_alike(build.texts[index], part, count)]
             elif part.kind is Kind.HASH and not changing and _may_be_an_id(name, index, builds):
-                raise UnsureError(f"{part.text} in its image's name may be an id, and no commit hash.")
+                raise UnsureError(f"{part.text} in the image's name may be an id rather than a commit hash.")
             if part.kind is not Kind.ARCHITECTURE and kept.get(index) != part.text:
                 changing.add(index)
         if not changing:
             raise UnsureError(
-                "Its image's name has no date, version or hash that tells one build from the next."
+                "The image's name has no date, version or hash that tells one build from the next."
             )
 
         texts, stem = [], ""
@@ -81,11 +84,13 @@ class Patterns:
         stem += name.end
         words = re.findall("[a-z]+", re.sub(Kind.ARCHITECTURE.value, "", stem.lower()))
         if all(map(_SAYS_NOTHING.fullmatch, words)):
-            raise UnsureError("Its image's name does not say what the image is for.")
+            raise UnsureError("The image's name does not say what the image is for.")
         pattern = name.spelled(texts)
         taken = tuple(other for other in self._created if matches(pattern, other))
-        if strays := sorted({*taken} - {build.name for build in builds}):
-            raise UnsureError(f"The pattern for its image, {pattern}, would also take in {strays[0]}.")
+        if other_images := sorted({*taken} - {build.name for build in builds}):
+            raise UnsureError(
+                f"The pattern for the group's image, {pattern}, would also match {other_images[0]}."
+            )
         return Pattern(pattern, stem, tuple(text.rstrip("._-") for text in kept.values() if text), taken)
 
 

@@ -55,7 +55,9 @@ def discovery_report(
         for each in sorted(sightings, key=lambda each: (each.name, each.key))
     ]
     has_policy = any(policy != Policy() for policy in policies.values())
-    afresh = "The draft starts afresh. Of your present policy, it keeps only the sources of tagged groups."
+    afresh = (
+        "The draft does not build on your present policy. It keeps only the image sources of tagged groups."
+    )
     return {
         "groups": groups,
         "channels": [

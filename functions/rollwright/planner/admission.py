@@ -67,7 +67,7 @@ def admit(view: View, starts: Starts) -> None:
         view.shared = view.shared | prepared.shared
         view.note(operation.kind, proposal.detail, group, operation)
         if prepared.left_to_do:
-            title = f"The {operation.kind} of {view.name(group)} needs you"
+            title = f"The {operation.kind} of {view.name(group)} needs a manual step"
             view.tell("held", title, prepared.left_to_do, about=group)
 
 
@@ -82,7 +82,7 @@ def _begin_trial(view: View, proposal: Proposal) -> None:
 
 def _decide(view: View, group: GroupView, starts: Starts) -> Decision | None:
     if not group.settings.enrolled:
-        return nothing(Reason.UP_TO_DATE, "It has opted out.")
+        return nothing(Reason.UP_TO_DATE, "The group has opted out.")
     # Images are traced only in a group that need not go back. Its stack's rollback may have changed them.
     note_if_it_has_left(group)
     if untraced := trace_images(view, group):

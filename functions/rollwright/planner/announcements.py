@@ -67,7 +67,11 @@ def _tell_if_waiting(view: View, wave: WaveView, release: Release) -> None:
         return
     approve = view.approval(wave)
     if state.stage is Stage.APPROVAL:
-        proof = f"It has passed {wave.earlier.label}." if wave.earlier else "It is the first wave."
+        proof = (
+            f"The image has passed {wave.earlier.label}."
+            if wave.earlier
+            else "This is the first wave, so no earlier wave has tested the image."
+        )
         body = f"{proof} Groups in this wave: {len(wave.groups)}."
         view.tell("approval", f"{image} needs approval for {wave.title}", body, approve, about=wave)
     elif any(group.operation for group in wave.groups):
@@ -75,7 +79,8 @@ def _tell_if_waiting(view: View, wave: WaveView, release: Release) -> None:
         return
     else:
         cause = (
-            "No group there can prove the image. Mend a group, or approve the image to go on without proof."
+            "No group in the wave can test the image: each is empty, held or unreachable. Fix a group, or "
+            "approve the image to continue untested."
         )
         body, status = f"{cause}\n\n{decision_lines(view, wave.groups)}".strip(), commands_for(view, wave)
         view.tell("blocked", f"{image} is blocked in {wave.title}", body, *status, approve, about=wave)
@@ -92,7 +97,8 @@ def _tell_of_checks(view: View, wave: WaveView, release: Release) -> None:
                 f"The canary, {view.name(canary)}, runs the image." if canary else "The wave has no canary."
             )
             body = (
-                f"{where} The wave goes on when {name} has passed, and the image is quarantined if it fails."
+                f"{where} The wave continues when the check {name} passes. If the check fails, the image is "
+                "quarantined."
             )
             title = f"{release.label} needs the check {name} in {wave.title}"
             groups = [canary] if canary else []

@@ -61,7 +61,7 @@ def judge_refusal(refusal: Refusal, now: datetime) -> Failure | None:
 
 def judge_leftovers(left: int) -> Failure:
     """Those instances may be from someone else's update, so their health says nothing of ours."""
-    return Failure(Blame.GROUP, f"The update ended, but left {left} of its instances as they were")
+    return Failure(Blame.GROUP, f"The update ended, but left {left} of the group's instances as they were")
 
 
 def _given_up(problem: Problem, of_instances: Failure | None) -> Failure:
@@ -83,7 +83,8 @@ def _no_fault_of_ours(new: GroupHealth, operation: Operation) -> Failure | None:
     if len(counted.silent) > len(counted.serving) + a_tenth(counted.seen):
         words = next(signal.words for signal in counted.silent[0].signals if signal.words)
         return Failure(
-            Blame.GROUP, f"{len(counted.silent)} of {counted.seen} new instances got no verdict. {words}"
+            Blame.GROUP,
+            f"{len(counted.silent)} of {counted.seen} new instances got no health check result. {words}",
         )
     return None
 
@@ -95,5 +96,5 @@ def _overdue(status: UpdateStatus, schedule: Schedule, now: datetime) -> Failure
 
     new = status.new_instances.instances if status.new_instances else ()
     ready, took = len(tally(new, now).serving), spoken(now - schedule.started)
-    detail = f"It made no progress for {took}, and {ready} of {len(new)} new instances were healthy."
+    detail = f"The update made no progress for {took}, and {ready} of {len(new)} new instances were healthy."
     return Failure(Blame.SUSPECTED if any(map(never_came_up, new)) else Blame.GROUP, detail)

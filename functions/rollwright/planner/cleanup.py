@@ -49,7 +49,7 @@ def plan_last_cleanup(view: View, group: GroupView) -> GroupView:
         Group(group.key, record.name, record.scope, Settings()),
         record,
         GroupState(cleanup_due=True, refusal=group.refusal),
-        nothing(Reason.UP_TO_DATE, "It has been deleted."),
+        nothing(Reason.UP_TO_DATE, "The group has been deleted."),
     )
     last.effect = CleanUp(group.key)
     return last

@@ -18,10 +18,10 @@ from rollwright.planner.trials import trial_of
 from rollwright.planner.view import View
 
 _DONE = {
-    Kind.ROLL: "Its instances run {images}.",
-    Kind.ROLL_BACK: "It is back on {images}.",
-    Kind.REFRESH: "Its instances were replaced.",
-    Kind.RETAG: "Its instances were retagged.",
+    Kind.ROLL: "The group's instances run {images}.",
+    Kind.ROLL_BACK: "The group is back on {images}.",
+    Kind.REFRESH: "The group's instances were replaced.",
+    Kind.RETAG: "The group's instances were retagged.",
 }
 
 
@@ -82,8 +82,8 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
 def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> None:
     operation, images = phase.operation, labels(phase.operation.images)
     if result is Conclusion.DONE:
-        done = "It launches {images}." if operation.in_place else _DONE[operation.kind]
-        done = "Its old instances were replaced." if operation.launched_before else done
+        done = "The group launches {images}." if operation.in_place else _DONE[operation.kind]
+        done = "The group's old instances were replaced." if operation.launched_before else done
         spared, all_ran = 0, None
         if operation.kind.changes_image and not operation.in_place:
             spared = len(group.listed.instances) - group.instances_on(releases_of(operation.images))

@@ -53,7 +53,7 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     if ill and len(ill) >= len(well):
         return OlderGroups(are_ill=True, words=f"Groups on older images fail too: {view.names(ill)}.")
     if well and not ill:
-        return OlderGroups(are_well=True, words=f"Groups on older images are well: {view.names(well)}.")
+        return OlderGroups(are_well=True, words=f"Groups on older images are healthy: {view.names(well)}.")
     return OlderGroups()
 
 

@@ -23,7 +23,8 @@ _LAST_WARNING = timedelta(minutes=15), timedelta(hours=1)
 _NEED_A_PERSON = {Reason.NEEDS_APPROVAL, Reason.NEEDS_CHECK, Reason.PINNED, Reason.PARTIAL}
 _SPARED = hold(
     Reason.PROTECTED_INSTANCES,
-    "That instance is protected or on standby, and the policy says to leave it. Release or end it.",
+    "The instance is protected or on standby, and the policy says to leave such instances. Remove the "
+    "protection, return the instance to service, or terminate it.",
 )
 
 
@@ -90,7 +91,10 @@ def describe(view: View, group: GroupView, deadline: Deadline) -> str:
     span, when = spoken(deadline.span), in_utc(deadline.due)
     is_past = deadline.due <= view.now
     if deadline.limit is Limit.AGE:
-        return f"Its oldest instance {'passed' if is_past else 'passes'} the age limit of {span} on {when}."
+        return (
+            f"The group's oldest instance {'passed' if is_past else 'passes'} the age limit of {span} on "
+            f"{when}."
+        )
     image = view.image_of(group.record.channel, deadline.release).label
     due = f"{'was' if is_past else 'is'} due on {when}"
     return f"{image} or a newer image {due}, {span} after it was published."

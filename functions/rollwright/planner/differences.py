@@ -36,7 +36,9 @@ def describe_differences(view: View, wave: WaveView, facts_of: FactsOf) -> str:
         lines += _line("Description", *(_quoted(f.description or None) for f in (before, after)))
         lines += _tag_lines(before.tags, after.tags)
     else:
-        lines.append(f"- {_text((new if before else old).label)} cannot be read, so no more is compared.")
+        lines.append(
+            f"- {_text((new if before else old).label)} cannot be read, so only names and ages are compared."
+        )
     if after and after.scan:
         lines += _scan_lines(before.scan if before else None, after.scan)
     return "\n".join((heading, *lines))

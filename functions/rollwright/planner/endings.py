@@ -34,7 +34,9 @@ def tell_of_lost_track(view: View, name: str, track: Track) -> None:
     end_expedites(view, name, copy(track), track.expedited)
     for image in (view.image_of(channel, release) for release in track.announced):
         title = f"The rollout of {image.label} on {channel} has ended"
-        view.note("stopped", f"{title}, as it has no group left.", channel, images=(image.release,))
+        view.note(
+            "stopped", f"{title}, as no group follows the channel any more.", channel, images=(image.release,)
+        )
         view.tell("stopped", title, "No group follows that channel any more.", about=channel, images=[image])
 
 
@@ -50,7 +52,7 @@ def tell_of_returns(view: View) -> None:
             continue
         channel, images = back[0].record.channel, {labels(group.launches) for group in back}
         image, who = view.image_of(channel, release), f"{len(back)} groups are" if back[1:] else ""
-        title = f"{who or f'{view.name(back[0])} is'} back from {image.label}"
+        title = f"{who or f'{view.name(back[0])} is'} rolled back from {image.label}"
         body = f"Back on {' and '.join(sorted(images))}: {view.names(back)}."
         if still := [group for group in view.groups.values() if release in group.releases]:
             body += f" Still on {image.label}: {view.names(still)}."
@@ -96,7 +98,7 @@ def _tell_of_end(view: View, waves: list[WaveView], image: Image, is_finished: b
     successor = waves[0].release
     if is_finished:
         ahead = [group for group in groups if group not in left and _others(group, image)]
-        have = f"{len(groups) - len(left) - len(ahead)} of {len(groups)} groups have it."
+        have = f"{len(groups) - len(left) - len(ahead)} of {len(groups)} groups have the image."
         have += f" On a newer image: {view.names(ahead)}." * bool(ahead)
         kind, body = "finished", f"{have}\n\n{decision_lines(view, left)}".strip()
         title = f"{name} has reached {count} of {channel}" if left else f"{name} is rolled out on {channel}"
@@ -105,12 +107,14 @@ def _tell_of_end(view: View, waves: list[WaveView], image: Image, is_finished: b
         kind, title = "stopped", f"The rollout of {name} on {channel} has stopped"
         body = detail = f"{name} {objection}, so it reaches no further group."
     elif successor and successor.id != release and release not in view.control.quarantine:
-        kind, title = "superseded", f"{name} gave way to {successor.label} on {channel}"
+        kind, title = "superseded", f"{name} was superseded by {successor.label} on {channel}"
         body = f"{name} goes no further. The groups get {successor.label} in their turn."
-        detail = f"The rollout of {name} gave way to {successor.label}."
+        detail = f"The rollout of {name} was superseded by {successor.label}."
     else:
         kind, title = "stopped", f"The rollout of {name} on {channel} has stopped"
-        why = "is quarantined" if release in view.control.quarantine else "is no longer offered to its waves"
+        why = (
+            "is quarantined" if release in view.control.quarantine else "is no longer the target of any wave"
+        )
         body = detail = f"{name} {why}, so it reaches no further group."
     view.note(kind, detail, channel, images=(release,), left_out=len(left) if is_finished else 0)
     view.tell(kind, title, body, view.command("status", channel), about=channel, images=[image])

@@ -30,10 +30,13 @@ def note_pauses_by_tag(view: View) -> None:
     view.control.paused_by_tag = {key: known.get(key, view.now) for key in paused}
     for key in sorted(known.keys() - paused):
         view.note_on(
-            key, "tag-resumed", "It is no longer paused by rollwright-paused.", ends=Order(known[key])
+            key,
+            "tag-resumed",
+            "The group is no longer paused by the tag rollwright-paused.",
+            ends=Order(known[key]),
         )
     for key in (each for each in paused if each not in known):
-        view.note_on(key, "tag-paused", "It is paused by rollwright-paused.")
+        view.note_on(key, "tag-paused", "The group is paused by the tag rollwright-paused.")
 
 
 def end_expedites(view: View, name: str, track: Track, releases: Iterable[str]) -> None:

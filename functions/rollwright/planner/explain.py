@@ -24,7 +24,7 @@ def explain(view: View, group: GroupView) -> Decision:
     if decision.reason not in (Reason.UP_TO_DATE, Reason.PARTIAL, Reason.AHEAD, Reason.NO_IMAGE):
         return decision
     gone = {image.architecture: image for image in group.listed.launches if image.id in group.listed.gone}
-    remedy = "Restore it, or publish a newer image." if group.waves else "Give it another image."
+    remedy = "Restore the image, or publish a newer one." if group.waves else "Give the group another image."
     warning = [f"{labels(gone)} is gone, so the group cannot launch instances. {remedy}"] * bool(gone)
     return decision._replace(detail=joined(decision.detail, *warning, *map(str, passed_over(view, group))))
 
@@ -38,33 +38,42 @@ def _why_it_stays(view: View, group: GroupView) -> Decision:
     if decision := next(filter(None, (waiting_for_checks(view, wave) for wave in waves)), None):
         return decision
     if (wave := coming_from(view, group)) and wave.release:
-        return wait(Reason.EARLIER_WAVE, f"It waits for {wave.label} to prove {wave.release.label}.")
+        return wait(Reason.EARLIER_WAVE, f"The group waits for {wave.release.label} to pass {wave.label}.")
     if not listed.launches and listed.blocker:
         return wait_or_hold(listed.blocker, view.now)
     if bad := {i.architecture: i for i in group.images if i.release in view.control.quarantine}:
         rollback = view.command("rollback", group, image=next(iter(bad.values())))
-        remedy = remedy_for_follower(group) or f"To leave it, run: {rollback}"
-        return nothing(Reason.QUARANTINED, f"It has {labels(bad)}, which is quarantined. {remedy}")
+        remedy = remedy_for_follower(group) or f"To roll the group back, run: {rollback}"
+        return nothing(Reason.QUARANTINED, f"The group has {labels(bad)}, which is quarantined. {remedy}")
     if decision := _kept_from_its_only_image(view, group):
         return decision
     if listed.image_parameter:
-        return nothing(Reason.FOLLOWS_PARAMETER, f"It launches {running}. {caveat(group)}")
+        return nothing(Reason.FOLLOWS_PARAMETER, f"The group launches {running}. {caveat(group)}")
     if group.key in view.control.pins or channel_subject(channel) in view.control.pins:
         unpin = view.command("unpin", group if group.key in view.control.pins else channel)
-        return nothing(Reason.PINNED, f"It is pinned. To follow the channel, run: {unpin}")
+        return nothing(
+            Reason.PINNED,
+            f"The group or its channel is pinned. To follow the newest image again, run: {unpin}",
+        )
     for wave in group.waves:
         if not wave.release:
             return _without_image(view, wave)
         if relation(view, group, wave.release) is VersionRelation.AHEAD:
-            detail = f"It runs or launches an image newer than its wave's, {wave.release.label}, and stays."
+            detail = (
+                f"The group runs or launches a newer image than its wave's {wave.release.label}, and is not "
+                "moved back."
+            )
             return nothing(Reason.AHEAD, detail)
     if spared := sum(instance.image.release not in group.releases for instance in listed.instances):
         detail = f"{spared} protected or standby instances keep an older image, as the policy says."
         if group.is_all_spared:
-            detail += f" No instance has run {running} yet. The first that it launches are judged."
+            detail += (
+                f" No instance has run {running} yet. Rollwright will check the health of the first "
+                "instances that do."
+            )
         return nothing(Reason.PARTIAL, detail)
     copies = "".join(_unused_copy(group, wave) for wave in group.waves)
-    detail = f"It runs {running}.{copies}" if running else "Its instances lack nothing."
+    detail = f"The group runs {running}.{copies}" if running else "The group's instances are up to date."
     return nothing(Reason.UP_TO_DATE, detail)
 
 
@@ -88,7 +97,7 @@ def _unused_copy(group: GroupView, wave: WaveView) -> str:
     assert wave.release
     here = (image for image in wave.release.images if image.region == group.listed.region)
     copy = next((image for image in here if image.source and image not in group.listed.launches), None)
-    return f" {copy.label} is a copy of the same image, so it starts nothing." if copy else ""
+    return f" {copy.label} is a copy of the same image, so it starts no rollout." if copy else ""
 
 
 def _without_image(view: View, wave: WaveView) -> Decision:
@@ -103,5 +112,7 @@ def _without_image(view: View, wave: WaveView) -> Decision:
         )
         return nothing(Reason.QUARANTINED, f"{newest.label} is quarantined. {remedy}")
     if not is_old_enough(view, wave, newest):
-        return nothing(Reason.NO_IMAGE, "No image of its channel is old enough yet.")
-    return nothing(Reason.UP_TO_DATE, f"It needs no change, and its wave waits for proof of {newest.label}.")
+        return nothing(Reason.NO_IMAGE, "No image of the channel has reached its min_age yet.")
+    return nothing(
+        Reason.UP_TO_DATE, f"The group needs no change. Its wave waits for {newest.label} to be tested."
+    )

@@ -23,7 +23,7 @@ from rollwright.planner.view import View
 from rollwright.planner.way_back import has_a_way_back, whereabouts
 
 _CAUSES_KEPT = 300
-_CAUSE_IN_HISTORY = "It failed long ago. The history has the cause."
+_CAUSE_IN_HISTORY = "The image failed long ago. The history has the cause."
 
 
 class Failed(NamedTuple):
@@ -55,7 +55,9 @@ def without_a_second_try(group: GroupView) -> list[Failed]:
     images = sorted({i for i in group.images if i.release in group.must_leave}, key=lambda image: image.id)
     if not (suspicion and is_stranded and images and group.is_to_be_tried_again):
         return []
-    failure = Failure(Blame.IMAGE, f"It cannot go back for a second try. {suspicion.detail}")
+    failure = Failure(
+        Blame.IMAGE, f"The group cannot go back, so the image gets no second try. {suspicion.detail}"
+    )
     return [Failed(group, failure, images=images)]
 
 
@@ -72,7 +74,7 @@ def hold_back(
 def tell_of_second_return(view: View, group: GroupView, bad: Iterable[Image], detail: str) -> None:
     """Its stack has given it an image that it had left, or that is quarantined."""
     status = view.command("status", group)
-    view.tell("failed", f"{view.name(group)} goes back again", detail, status, about=group, images=bad)
+    view.tell("failed", f"{view.name(group)} is rolling back again", detail, status, about=group, images=bad)
 
 
 def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -> None:
@@ -112,7 +114,7 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
     avoids, fails_too = group.avoids, failure.blame in (Blame.IMAGE, Blame.SUSPECTED)
     if operation.kind is Kind.ROLL_BACK and avoids and fails_too and sits_out_an_outage(view, group):
         if avoids.reason != Reason.INCONCLUSIVE:
-            evidence = f"After it went back: {_quoted(failure)}"
+            evidence = f"After the rollback: {_quoted(failure)}"
             detail = give_no_verdict(view, group, avoids.releases, evidence, operation)
             group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
         return
@@ -121,7 +123,7 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
         left = [image for image in operation.before.values() if image not in wanted]
         left = left or [image for image in group.images if image.release in group.must_leave] or wanted
         remedy = view.command("rollback", group, image=left[0])
-        detail = f"The rollback failed: {_quoted(failure)} Mend the cause, then run: {remedy}"
+        detail = f"The rollback failed: {_quoted(failure)} Fix the cause, then run: {remedy}"
         if avoids:
             changes = {"reason": Reason.ROLLBACK_FAILED, "detail": detail, "must_leave": False}
             group.hold = structs.replace(avoids, **changes)
@@ -129,24 +131,33 @@ def _operation_failed(view: View, group: GroupView, operation: Operation, failur
             hold_back(view, group, left, Reason.ROLLBACK_FAILED, detail, must_leave=False)
     elif operation.reason == Reason.IMAGE_GONE:
         remedy = view.command("retry", group)
-        detail = f"The move to a copy failed: {_quoted(failure)} Publish a newer image, or run: {remedy}"
+        detail = (
+            f"The move to a copy of the image failed: {_quoted(failure)} Publish a newer image, or run: "
+            f"{remedy}"
+        )
         _hold_until_a_newer_image(view, group, operation, detail)
     elif operation.launched_before and group.waves:
         # An image can stop booting as it ages, and then a newer one is the remedy.
         remedy = view.command("retry", group)
-        detail = f"The renewal failed: {_quoted(failure)} Publish a newer image, or run: {remedy}"
+        detail = f"Replacing old instances failed: {_quoted(failure)} Publish a newer image, or run: {remedy}"
         _hold_until_a_newer_image(view, group, operation, detail)
     else:
         remedy = view.command("retry", group)
-        detail = f"The {operation.kind} failed: {_quoted(failure)} Change its settings, or run: {remedy}"
+        detail = (
+            f"The {operation.kind} failed: {_quoted(failure)} Change the group's settings, or run: {remedy}"
+        )
         group.hold = UntilSettingsChange(
             Reason.REFRESH_FAILED, detail, operation.applies or group.fingerprint
         )
     view.note("failed", detail, group, operation, blame=str(failure.blame))
     title = f"The {operation.kind} of {view.name(group)} failed"
     runs = " and ".join(sorted(image.label for image in group.images))
-    now = f"{view.name(group)} is not back" if operation.kind is Kind.ROLL_BACK else "Nothing is undone"
-    body = f"{_quoted(failure)}\n\n{now}. Its images are now: {runs}."
+    now = (
+        f"{view.name(group)} has not rolled back"
+        if operation.kind is Kind.ROLL_BACK
+        else "Nothing is rolled back"
+    )
+    body = f"{_quoted(failure)}\n\n{now}. The group's images are now: {runs}."
     view.tell("failed", title, body, view.command("status", group), remedy, about=group)
 
 
@@ -208,16 +219,20 @@ def _image_failed(
         return
 
     others = [g for g in view.groups.values() if g not in (group, *emptied) and releases & g.releases]
-    outcome = "The image is quarantined and reaches no further group." if halts else "The others go on."
-    keepers, rollbacks = those_that_keep(view, others if halts else [], images)
+    outcome = (
+        "The image is quarantined and reaches no further group."
+        if halts
+        else "The rollout continues in the other groups."
+    )
+    still_on_image, rollbacks = those_that_keep(view, others if halts else [], images)
     now = (
         f"{where} is left as it is." if failure.blame is Blame.PERSON else whereabouts(view, group, releases)
     )
     # A group that cannot go back is the most urgent news, so it comes first.
     parts = (
-        (_quoted(failure), f"{now} {outcome}{keepers}")
+        (_quoted(failure), f"{now} {outcome}{still_on_image}")
         if can_go_back
-        else (now, _quoted(failure), outcome + keepers)
+        else (now, _quoted(failure), outcome + still_on_image)
     )
     commands = view.command("status", group), retry, *rollbacks
     view.tell("failed", title, "\n\n".join(parts), *commands, about=group, images=images)
@@ -228,8 +243,8 @@ def those_that_keep(view: View, groups: list[GroupView], images: Sequence[Image]
     if not groups:
         return "", []
     sentence = (
-        f" Other groups that have it: {view.names(groups)}. Updates under way are undone. The others "
-        "keep it, unless it fails there too or you roll them back."
+        f" Other groups that have the image: {view.names(groups)}. Those still updating are rolled back. "
+        "The rest keep the image, unless it fails there too or you roll them back."
     )
     channels = sorted({group.record.channel for group in groups if not group.listed.image_parameter} - {""})
     return sentence, [view.command("rollback", each, image=image) for each in channels for image in images]

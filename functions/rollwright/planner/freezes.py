@@ -24,7 +24,7 @@ def it_is_not_frozen(view: View, proposal: Proposal, starts: Starts) -> Decision
         if freeze.calendar and (closed := _if_closed(view, proposal, freeze)):
             return closed
         if not freeze.calendar and freeze.has_begun(view.now):
-            return wait(Reason.FROZEN, f"It is frozen {freeze}.")
+            return wait(Reason.FROZEN, f"The group is frozen {freeze}.")
     return None
 
 
@@ -35,7 +35,7 @@ def _if_closed(view: View, proposal: Proposal, freeze: Freeze) -> Decision | Non
         if state.is_open:
             return None
         until = f" The calendar opens on {in_utc(state.changes)}." if state.changes else ""
-        return wait(Reason.FROZEN, f"It is frozen {freeze}.{until}")
+        return wait(Reason.FROZEN, f"The group is frozen {freeze}.{until}")
     if state.reason is Reason.DEFERRED:
         return state
     proposal.group.waits_for_a_remedy = True

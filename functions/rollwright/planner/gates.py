@@ -30,8 +30,8 @@ MAX_OPERATIONS = 500
 _RIDES_ALONG = timedelta(hours=6)
 """How long a change waits for an image that would replace the instances anyway."""
 _WHY_A_REFRESH: dict[str, str] = {
-    Reason.TAGS_CHANGED: "Its tags changed",
-    Reason.TOO_OLD: "Its instances are getting old",
+    Reason.TAGS_CHANGED: "The group's tags changed",
+    Reason.TOO_OLD: "The group's instances are close to max_instance_age",
 }
 _ONLY_STOP_REPLACING = (Reason.SUSPENDED, Reason.PROTECTED_INSTANCES)
 
@@ -51,18 +51,22 @@ def turn_in_wave(
     if wave.state.proven:
         return None
     if canary := new_canary or view.groups.get(wave.state.canary):
-        return wait(Reason.CANARY_FIRST, f"It waits for the canary, {view.name(canary)}, to prove {image}.")
+        return wait(
+            Reason.CANARY_FIRST, f"The group waits for the canary, {view.name(canary)}, to test {image}."
+        )
     # An empty group proves nothing, so it goes by the proof of an earlier wave or waits for this one's.
     if not group.can_prove(wave) and not group.absent and not wave.earlier:
         lack = f"has no {wave.architecture} instance" if group.listed.size else "is empty"
-        return wait(Reason.CANARY_FIRST, f"It {lack}, so it waits for a canary to prove {image}.")
+        return wait(Reason.CANARY_FIRST, f"The group {lack}, so it waits for a canary to test {image}.")
     return None
 
 
 def edits_have_settled(view: View, group: GroupView) -> Decision | None:
     if (unapplied := group.record.unapplied) and view.now - unapplied.since >= QUIET:
         return None
-    return wait(Reason.SETTLING, "Its settings changed just now. It waits a minute for further edits.")
+    return wait(
+        Reason.SETTLING, "The group's settings changed just now. Rollwright waits a minute for further edits."
+    )
 
 
 def its_turn(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
@@ -79,7 +83,7 @@ def no_expedited_image_is_coming(view: View, proposal: Proposal, starts: Starts)
             release, is_moving = wave.release, wave.state.stage is not Stage.BLOCKED and not wave.state.done
             is_newer = release and own.release and release.rank > own.release.rank
             if release and release.id in expedited and is_newer and is_moving and not own.bar_on(release.id):
-                return wait(Reason.IMAGE_COMING, f"It waits for {release.label}, which is expedited.")
+                return wait(Reason.IMAGE_COMING, f"The group waits for {release.label}, which is expedited.")
             wave = wave.earlier
     return None
 
@@ -89,7 +93,10 @@ def its_last_image_is_cleaned_up(view: View, proposal: Proposal, starts: Starts)
     if not proposal.group.left_trial:
         return None
     view.wake_in(timedelta())
-    return wait(Reason.DEFERRED, "Its last rollout is being cleaned up. The next pass goes on.")
+    return wait(
+        Reason.DEFERRED,
+        "Rollwright is cleaning up after the group's last rollout, and continues in its next pass.",
+    )
 
 
 def no_image_is_coming(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
@@ -101,8 +108,11 @@ def no_image_is_coming(view: View, proposal: Proposal, starts: Starts) -> Decisi
     else:
         coming = not group.is_held and coming_from(view, group) is not None
     if coming and until and view.now < until:
-        what = _WHY_A_REFRESH.get(proposal.operation.reason, "Its launch settings changed")
-        return wait(Reason.IMAGE_COMING, f"{what}. A new image is on its way, and one refresh brings both.")
+        what = _WHY_A_REFRESH.get(proposal.operation.reason, "The group's launch settings changed")
+        return wait(
+            Reason.IMAGE_COMING,
+            f"{what}. A new image is on its way, so the instances are replaced once, when it arrives.",
+        )
     return None
 
 
@@ -112,12 +122,22 @@ def spreads_no_image(view: View, proposal: Proposal, starts: Starts) -> Decision
     launched = {image.release for image in group.listed.launches}
     names = " and ".join(image.label for image in group.listed.launches)
     if launched & view.control.quarantine.keys():
-        detail = f"It launches {names}, which is quarantined, so no refresh starts. Roll it back first."
+        detail = (
+            f"The group launches {names}, which is quarantined, so no refresh starts. Roll the group back "
+            "first."
+        )
         return hold(Reason.QUARANTINED, detail)
     if group.settings.channel and group.is_mixed:
         published = launched <= {release.id for wave in group.waves for release in wave.catalogue.releases}
-        remedy = "It waits for that image's turn" if published else "Publish that image, or take it out again"
-        return hold(Reason.UNPROVEN_IMAGE, f"A refresh would put it on {names} out of turn. {remedy}.")
+        remedy = (
+            "The refresh waits until that image's rollout reaches the group"
+            if published
+            else "Publish that image, or take it out of the group's template"
+        )
+        return hold(
+            Reason.UNPROVEN_IMAGE,
+            f"A refresh would put the group on {names}, which has not been rolled out to it. {remedy}.",
+        )
     return None
 
 
@@ -141,20 +161,23 @@ def soak_is_over(view: View, proposal: Proposal, starts: Starts) -> Decision | N
 def window_is_open(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
     window = view.wave_policy(proposal.group).window
     if window and not proposal.operation.expedited and not window.is_open(view.now):
-        return wait(Reason.OUTSIDE_WINDOW, f"It waits for its wave's window, {window}.")
+        return wait(Reason.OUTSIDE_WINDOW, f"The group waits for its wave's window, {window}.")
     return None
 
 
 def there_is_room(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
     if len(starts.groups) >= MAX_OPERATIONS:
-        detail = f"{len(starts.groups)} groups are being changed, which is the most at one time."
+        detail = (
+            f"{len(starts.groups)} groups are being changed, which is Rollwright's limit. This group waits "
+            "for a free slot."
+        )
         return wait(Reason.NO_SLOT, detail)
     return None
 
 
 def a_slot_is_free(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
     if starts.slots.total() >= (limit := view.policy.max_parallel):
-        return wait(Reason.NO_SLOT, f"It waits for a free slot: max_parallel is {limit}.")
+        return wait(Reason.NO_SLOT, f"The group waits for a free slot: max_parallel is {limit}.")
     return None
 
 

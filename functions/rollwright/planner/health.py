@@ -57,7 +57,9 @@ class Tally(NamedTuple):
     @property
     def causes(self) -> str:
         more = len(self.failing) - _NAMED
-        return " ".join(each.words for each in self.failing[:_NAMED]) + f" So did {more} more." * (more > 0)
+        return " ".join(each.words for each in self.failing[:_NAMED]) + f" {more} more failed too." * (
+            more > 0
+        )
 
 
 def tally(

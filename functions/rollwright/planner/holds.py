@@ -41,8 +41,9 @@ def contested(view: View, group: GroupView) -> Decision | None:
         return None
     return hold(
         Reason.CONTESTED,
-        f"Someone put it back from {labels(group.record.runs)} to {labels(group.launches)}, which may be an "
-        f"emergency fix. To roll it again, run: {view.command('retry', group)}",
+        f"Someone put the group back from {labels(group.record.runs)} to {labels(group.launches)}, which "
+        "may be an emergency fix. To let Rollwright update the group again, run: "
+        f"{view.command('retry', group)}",
     )
 
 
@@ -70,7 +71,7 @@ def accept_images(view: View, group: GroupView) -> None:
 def remedy_for_follower(group: GroupView) -> str:
     """Empty unless a parameter gives the group its image."""
     parameter = group.listed.image_parameter
-    return f"To go back, put an earlier image in the parameter {parameter}." if parameter else ""
+    return f"To roll back, put an earlier image in the parameter {parameter}." if parameter else ""
 
 
 def _was_made_again(group: GroupView) -> bool:
@@ -102,7 +103,7 @@ def _tell_of_bad_image(view: View, group: GroupView, bad: Images) -> None:
     """Someone, or an alias that the group follows, has given it an image that is known to fail."""
     title = f"{view.name(group)} now launches {labels(bad)}, which is quarantined"
     remedy = remedy_for_follower(group)
-    body = f"Rollwright did not give it that image, and leaves it as it is. {remedy}".strip()
+    body = f"Rollwright did not give the group that image, and does not roll it back. {remedy}".strip()
     view.note("quarantined", f"{title}.", group, images=tuple(image.release for image in bad.values()))
     rollbacks = (view.command("rollback", group, image=image) for image in bad.values())
     commands = [view.command("status", group)] if remedy else rollbacks

@@ -47,9 +47,10 @@ def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | 
     if not problem or needs_it or (is_dead and _may_be_the_cure(view, proposal)):
         return None
     if health.alarms:
-        return hold(Reason.ALARM, f"{problem} It goes on when the alarm is OK.")
+        return hold(Reason.ALARM, f"{problem} The update starts when the alarm is OK.")
     remedy = (
-        "It goes on when it is healthy, when it has been like this for a day, or when you pin it to an image."
+        "The update starts when the group is healthy, when it has been unhealthy for a day, or when you "
+        "pin it to an image."
     )
     return hold(Reason.UNHEALTHY, f"{problem} {remedy}")
 

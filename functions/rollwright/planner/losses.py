@@ -5,11 +5,13 @@ from rollwright.planner.view import View
 from rollwright.planner.wave_view import WaveView
 
 _STAYS = (
-    "It is no longer among the channel's images, so it reaches no further group, and those that have it stay."
+    "The image is no longer in the channel, so it reaches no further group. Groups that have the image "
+    "keep it."
 )
 _CLEANUP = (
-    "If a cleanup job removes each image this early, later waves may never get one. Have it keep the ids "
-    "under `spare` in `rollwright status --json`. This is said once, until an image passes the last wave."
+    "If a cleanup job removes each image this early, later waves may never get one. Have the job keep the "
+    "ids under `spare` in `rollwright status --json`. This notice is not repeated until an image has "
+    "passed the last wave."
 )
 
 
@@ -40,7 +42,7 @@ def watch_young_images(view: View, wave: WaveView, young: list[Image]) -> None:
             track.young = last if not wave.newest or _age(wave.newest.images[0]) < _age(last) else None
             return
         title = f"{last.label} left {wave.channel} before it reached min_age"
-        _tell_once(view, wave, last, title, f"{_cause(wave, last.release)} It reached no group.")
+        _tell_once(view, wave, last, title, f"{_cause(wave, last.release)} The image reached no group.")
     track.young = min(young, key=_age, default=None)
 
 

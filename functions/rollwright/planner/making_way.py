@@ -38,10 +38,10 @@ def make_way_for_expedited_image(view: View, group: GroupView) -> None:
     if not release or group.key in view.control.pins or pause_on(view, group):
         return
     if _is_in_the_way(view, group, operation, release.id):
-        detail = f"It makes way for {release.label}, which is expedited."
+        detail = f"The group makes way for {release.label}, which is expedited."
         call_off(view, group, Failure(Blame.ELSEWHERE, detail))
         group.effect, group.step, group.decision = None, None, wait(Reason.GOING_BACK, detail)
-        view.note("overtaken", f"Its update is stopped. {detail}", group, operation)
+        view.note("overtaken", f"The running update is stopped. {detail}", group, operation)
         view.wake_in(_SOON)
 
 

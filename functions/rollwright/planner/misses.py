@@ -29,7 +29,9 @@ def note_misses(view: View, group: GroupView, deadlines: list[Deadline]) -> None
             group.past_since = group.past_since | {limit: deadline.due}
     for name, due in group.past_since.items():
         if name not in past and can_be_judged_afresh(group, Limit(name)):
-            view.note("overdue-ended", f"It is no longer past its {name}.", group, reason=name, due=due)
+            view.note(
+                "overdue-ended", f"The group is no longer past its {name}.", group, reason=name, due=due
+            )
             group.past_since = {key: time for key, time in group.past_since.items() if key != name}
 
 

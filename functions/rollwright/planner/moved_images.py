@@ -45,7 +45,7 @@ def trace_images(view: View, group: GroupView) -> Decision | None:
             return wait_or_hold(stack.busy, view.now)
         record.traced = record.stack_releases = launched
         return None
-    detail = f"A deployment of its stack brought back {labels(moved)}, which {source}."
+    detail = f"A deployment of the group's stack brought back {labels(moved)}, which {source}."
     view.note("redeployed", detail, group)
     if not bad:
         record.runs = group.launches
@@ -63,7 +63,7 @@ def trace_images(view: View, group: GroupView) -> Decision | None:
 def _unchosen_source(group: GroupView, stack: StackState) -> str:
     """Where a deployment found the group's image, if nobody chose it. It ends a sentence."""
     if stack.took_a_copy:
-        return "its template's latest version still had"
+        return "the launch template's latest version still had"
     if stack.rolled_back:
         return "the stack had before that deployment failed"
     is_as_before = group.record.stack_releases == sorted(releases_of(group.launches))

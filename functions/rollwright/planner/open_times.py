@@ -37,5 +37,5 @@ def why_closed(view: View, group: GroupView, until: datetime) -> str:
     """For a group that has no open time left before `until`: the freeze or the window, in a sentence."""
     for freeze in freezes_over(view, group):
         if freeze.start and freeze.start.begins < until:
-            return f"It is frozen {freeze}."
-    return f"Its wave's window, {view.wave_policy(group).window}, does not open in time."
+            return f"The group is frozen {freeze}."
+    return f"The window of the group's wave, {view.wave_policy(group).window}, does not open in time."

@@ -10,9 +10,11 @@ def pause_on(view: View, group: GroupView) -> Decision | None:
     """A paused group is held, so it does not stop the others. A paused channel waits, and stands still."""
     pauses, channel = view.control.pauses, group.settings.channel
     if group.settings.paused:
-        return hold(Reason.PAUSED, "It is paused by rollwright-paused. Remove that to go on.")
+        return hold(
+            Reason.PAUSED, "The group is paused by the tag rollwright-paused. Remove the tag to resume."
+        )
     if pause := pauses.get(group.key):
-        return hold(Reason.PAUSED, f"It was paused {pause}. Run: {view.command('resume', group)}")
+        return hold(Reason.PAUSED, f"The group was paused {pause}. Run: {view.command('resume', group)}")
     if pause := pauses.get(channel_subject(channel)):
         return wait(Reason.PAUSED, f"{channel} was paused {pause}. Run: {view.command('resume', channel)}")
     if pause := pauses.get(EVERYTHING):
@@ -35,4 +37,4 @@ def end_pauses_that_are_over(view: View) -> None:
             about = group or (name if subject == channel_subject(name) else "")
             title = f"The pause of {view.name(group) if group else name} has ended"
             view.note_on(subject, "resume", f"{title}, at the time that was set for it.", ends=pause.order)
-            view.tell("resume", title, f"It was paused {pause}.", about=about)
+            view.tell("resume", title, f"The pause was set {pause}.", about=about)

@@ -85,8 +85,9 @@ def tell_if_quiet(view: View, first: WaveView) -> None:
     image = f"{first.architecture} image" if has_others else "image"
     title = f"{first.channel} has had no new {image} for {quiet.days} days"
     body = (
-        f"It usually gets one every {spoken(usual)}, so its build may have broken. The newest is "
-        f"{newest.label}, from {in_utc(newest.rank)}. Rollwright looks among {first.catalogue.source}."
+        f"The channel usually gets an image every {spoken(usual)}, so the image build may have broken. The "
+        f"newest image is {newest.label}, from {in_utc(newest.rank)}. Rollwright looks among "
+        f"{first.catalogue.source}."
     )
     view.note("quiet", f"{title}.", first.channel, images=(newest.id,))
     status = view.command("status", first.channel)

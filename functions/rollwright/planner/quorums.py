@@ -19,7 +19,9 @@ def no_peer_is_changing(view: View, proposal: Proposal, starts: Starts) -> Decis
     for peer in _peers(view, proposal.group):
         goes_first = peer in starts.waiting_to_go_back and proposal.operation.kind is not Kind.ROLL_BACK
         if goes_first or peer in starts.groups or _is_changing(view, peer):
-            detail = f"It waits for {view.name(peer)}, since the groups of {name} change one at a time."
+            detail = (
+                f"The group waits for {view.name(peer)}, since the groups of {name} change one at a time."
+            )
             return wait(Reason.ONE_AT_A_TIME, detail)
         if peer.absent and peer.absent.reason is Reason.DEFERRED:
             view.look_wider = True
@@ -37,7 +39,9 @@ def its_peers_are_well(view: View, proposal: Proposal, starts: Starts) -> Decisi
             unread = unread or problem
         elif problem:
             name = group.record.one_at_a_time
-            detail = f"It waits until {view.name(peer)}, another group of {name}, is well. {problem}"
+            detail = (
+                f"The group waits until {view.name(peer)}, another group of {name}, is healthy. {problem}"
+            )
             since = group.stall.since if group.stall else view.now
             return wait_or_hold(Blocker(Reason.PEER_UNWELL, detail, since), view.now)
     return unread
@@ -63,9 +67,13 @@ def _problem_of(view: View, peer: GroupView) -> str | Decision:
     if (blocker := peer.listed.blocker) and blocker.reason in ENDS_BY_ITSELF:
         return blocker.detail
     if isinstance(health := view.read(ReadHealth(peer.key, Priority.START), GroupHealth), Decision):
-        return health if health.reason is Reason.DEFERRED else f"Its health cannot be read. {health.detail}"
+        return (
+            health
+            if health.reason is Reason.DEFERRED
+            else f"The health of {view.name(peer)} cannot be read. {health.detail}"
+        )
     counted, size = tally(health.instances, health.time), peer.listed.size
     if health.alarms or counted.down:
         return firing_alarm(health) or failed_checks(counted, size)
     lacking = max(size - len(counted.serving), peer.listed.missing)
-    return f"Instances that do not serve yet: {lacking}." if lacking else ""
+    return f"Instances that are not yet healthy and in service: {lacking}." if lacking else ""

@@ -69,7 +69,7 @@ def _line(wave: WaveView) -> str:
     assert wave.release
     needs = {
         Stage.APPROVAL: "needs approval for",
-        Stage.CHECK: f"needs a verdict from {', '.join(missing_checks(wave))} in",
-        Stage.BLOCKED: "has no group that can prove it in",
+        Stage.CHECK: f"needs a result from {', '.join(missing_checks(wave))} in",
+        Stage.BLOCKED: "has no group that can test it in",
     }
     return f"- {wave.release.label} {needs[wave.state.stage]} {wave.title}."

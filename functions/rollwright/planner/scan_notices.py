@@ -92,8 +92,9 @@ def _tell_of_refusal(view: View, first: WaveView, kept: _KeptBack) -> None:
     has_it = [g for wave in first.onwards() for g in wave.groups if release.id in g.running_or_bringing]
     body = (
         f"{release.label} {objection}, so it does not go to {view.names(groups)}. {_fixes(view, release.id)}"
-        + f" It is not quarantined, and stays on {view.names(has_it)}." * bool(has_it)
-        + " Publish a mended image. To roll this one out as it is, pin it, and unpin the channel afterwards."
+        + f" The image is not quarantined, and stays on {view.names(has_it)}." * bool(has_it)
+        + " Publish a fixed image. To roll this image out anyway, pin the channel to it, and unpin the "
+        "channel afterwards."
     )
     title = f"{release.label} is refused on {first.channel}: its worst finding is {objection.finding}"
     _tell(view, first, kept, "refused", title, body)
@@ -121,8 +122,9 @@ def _tell_of_critical_finding(view: View, image: Image, groups: list[GroupView])
     channel = next(iter(channels)) if len(channels) == 1 else ""
     title = f"{image.label} is in use, and has a critical finding with a fix"
     body = (
-        f"It is used by {view.names(groups)}. Amazon Inspector last scanned it on {in_utc(time)}, and lists "
-        "the findings. Build an image that has the fix. To hurry that one through a channel, expedite it."
+        f"The image is used by {view.names(groups)}. Amazon Inspector last scanned it on {in_utc(time)}, "
+        "and lists the findings. Build an image that has the fix. To hurry the new image through a "
+        "channel, use `expedite`."
     )
     view.note("vulnerable", f"{title}.", channel, images=(image.release,))
     status = view.command("status", channel)

@@ -57,7 +57,9 @@ def suspect(
     for release in releases:
         view.control.suspects.setdefault(release, suspicion)
     view.note("suspected", cause, group, operation, **of_verdict(view, group, releases, operation))
-    outcome = "The update is undone and tried once more. Until then no other group starts on the image."
+    outcome = (
+        "The update is rolled back and tried once more. No other group gets the image before that second try."
+    )
     if is_news:
         commands = view.command("status", group), view.command("pause", group.record.channel)
         body = f"{failure.detail}\n\n{whereabouts(view, group, releases)} {outcome}"
@@ -74,15 +76,15 @@ def give_no_verdict(
             del view.control.suspects[release]
     group.trial = Trial(tuple(releases), view.now, ill=group.trial.ill if group.trial else 0)
     outcome = (
-        "The image is not blamed. The update is undone, and tried again when the group is well. If its load "
-        "balancer refuses instances by design, set `ignore_load_balancer` in the policy."
+        "The image is not blamed. The update is rolled back, and tried again when the group is healthy. If "
+        "its instances fail the load balancer's check by design, set `ignore_load_balancer` in the policy."
     )
     view.note("inconclusive", evidence, group, operation, **of_verdict(view, group, releases, operation))
     title = f"{view.name(group)} fails on its old image too"
     body = f"{evidence}\n\n{whereabouts(view, group, releases)} {outcome}"
     images = (view.image_of(group.record.channel, release) for release in releases)
     view.tell("inconclusive", title, body, view.command("status", group), about=group, images=images)
-    return f"It fails on its old image too. {evidence} {outcome}"
+    return f"The group fails on its old image too. {evidence} {outcome}"
 
 
 def sits_out_an_outage(view: View, group: GroupView) -> bool:
@@ -112,7 +114,7 @@ def lift_hold_once_well(view: View, group: GroupView) -> None:
         if counted.serving or not own:
             group.hold = None
     elif not is_inconclusive:
-        detail = give_no_verdict(view, group, avoids.releases, f"After it went back: {problem}", None)
+        detail = give_no_verdict(view, group, avoids.releases, f"After the rollback: {problem}", None)
         group.hold = structs.replace(avoids, reason=Reason.INCONCLUSIVE, detail=detail)
 
 
@@ -146,13 +148,16 @@ def its_image_is_in_no_doubt(view: View, proposal: Proposal, starts: Starts) -> 
         if release in view.control.suspects:
             other = starts.second_tries.get(release) or trying_again(view, release)
             if other and other is not group:
-                detail = f"{image.label} has failed once. It waits for the second try, on {view.name(other)}."
+                detail = (
+                    f"{image.label} has failed once. The group waits for the second try, on "
+                    f"{view.name(other)}."
+                )
                 return wait(Reason.SECOND_TRY, detail)
         elif failing := view.failing_on(release):
             remedy = f"If the image is not the cause, run: {view.command('retry', failing[0])}"
             return wait(
                 Reason.FAILING,
-                f"It waits, since {image.label} has been failing on {view.names(failing)}. {remedy}",
+                f"The group waits, since {image.label} has been failing on {view.names(failing)}. {remedy}",
             )
     return None
 

@@ -14,8 +14,8 @@ from rollwright.planner.wave_view import WaveView
 from rollwright.policy.values import Severity
 
 TO_GET_A_SCAN = (
-    "Turn on Amazon Inspector's scans of AMIs where the image is owned. If Inspector cannot scan it, as with "
-    "a vendor's image, publish a copy of your own, or take max_severity out of the channel."
+    "Turn on Amazon Inspector's scans of AMIs in the account that owns the image. If Inspector cannot scan "
+    "the image, as with a vendor's, publish a copy of your own, or take max_severity out of the channel."
 )
 
 
@@ -83,8 +83,8 @@ def kept_from(view: View, group: GroupView, wave: WaveView, release: Release) ->
 
 def remedy(view: View, wave: WaveView, release: Release, objection: Objection) -> str:
     pin = view.command("pin", wave.channel, view.image_word(release.images[0]))
-    mend = "Publish a mended image" if objection.finding else "Have Amazon Inspector scan it"
-    return f"{mend}, or to roll it out as it is, run: {pin}"
+    mend = "Publish a fixed image" if objection.finding else "Have Amazon Inspector scan the image"
+    return f"{mend}, or to roll this one out anyway, run: {pin}"
 
 
 def is_partly_read(view: View, wave: WaveView) -> bool:

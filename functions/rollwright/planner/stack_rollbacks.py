@@ -19,7 +19,7 @@ def leave_what_its_stack_brought_back(view: View, group: GroupView) -> None:
     quarantined = view.control.quarantine.keys() - expected
     if not (bad := {name: image for name, image in group.launches.items() if image.release in quarantined}):
         return
-    detail = f"The update of its stack was rolled back to {labels(bad)}, which is quarantined."
+    detail = f"The update of the group's stack was rolled back to {labels(bad)}, which is quarantined."
     if avoids := group.avoids:
         releases = tuple(sorted(releases_of(bad).union(avoids.releases)))
         group.hold = structs.replace(avoids, releases=releases, must_leave=True)

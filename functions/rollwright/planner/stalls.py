@@ -43,8 +43,8 @@ def watch_progress(
         return decision
     if still < BEFORE_A_NOTICE + status.longest_pause:
         return decision
-    remedy = "Look at the update in the cloud's console, and mend or cancel it there."
-    stuck = f"It has made no progress since {in_utc(phase.since)}. {remedy}"
+    remedy = "Look at the update in the cloud's console, and fix or cancel it there."
+    stuck = f"The update has made no progress since {in_utc(phase.since)}. {remedy}"
     if not phase.told:
         group.move(structs.replace(phase, told=True))
         view.note("stuck", stuck, group, phase.operation)
@@ -62,12 +62,13 @@ def tell_of_refusals(view: View) -> None:
         is_stop = isinstance(group.effect, Stop)
         if is_stop or (group.effect and not group.operation):
             what = (
-                "Its failed update could not be stopped"
+                "The group's failed update could not be stopped"
                 if is_stop
-                else "Its settings, templates or published image could not be put in order"
+                else "Rollwright could not clean up the group's settings, templates or published image"
             )
             why = (
-                f"{what}: {shorten(refusal.words, _QUOTED).rstrip('. ')}. Mend that; each sweep tries again."
+                f"{what}: {shorten(refusal.words, _QUOTED).rstrip('. ')}. Fix the cause; each sweep tries "
+                "again."
             )
             group.decision = group.decision._replace(detail=joined(group.decision.detail, why))
             new += [] if refusal.told else [group]
@@ -111,7 +112,7 @@ def tell_of_holds(view: View) -> None:
             told = stall.told
         group.stall = Stall(stall.since, told, stall.waits and waits, urgent)
     for groups, what in (
-        (stranded, "no way off a bad image"),
+        (stranded, "no way to roll back from a bad image"),
         (overdue, f"been held for {spoken(BEFORE_A_NOTICE)}"),
     ):
         tell_of_groups(view, "held", groups, f"has {what}", f"have {what}")

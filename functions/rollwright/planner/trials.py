@@ -91,7 +91,7 @@ def clear_suspicion(view: View, group: GroupView) -> None:
     for release, suspicion in list(view.control.suspects.items()):
         if suspicion.group == group.key and release in group.running_or_bringing:
             del view.control.suspects[release]
-            view.note("cleared", "The image has come through its second try.", group, images=(release,))
+            view.note("cleared", "The image has passed its second try.", group, images=(release,))
 
 
 def _clear_if_outlasted(view: View, group: GroupView, trial: Trial, look: Look) -> None:

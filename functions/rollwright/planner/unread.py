@@ -21,5 +21,5 @@ def judge_unread(view: View, group: GroupView, operation: Operation, unread: Dec
     # This read needs no health signal. If it fails too, or the update is over, there is nothing to stop.
     status = view.read(ReadUpdate(group.key, Priority.WAY_BACK, operation, stopping=True), UpdateStatus)
     if isinstance(status, UpdateStatus) and status.state is UpdateState.RUNNING:
-        return Failure(Blame.GROUP, f"The health of its new instances could not be read. {unread.detail}")
+        return Failure(Blame.GROUP, f"The health of the new instances could not be read. {unread.detail}")
     return ASKED if status is ASKED else unread

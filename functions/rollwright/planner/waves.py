@@ -131,7 +131,7 @@ def _waits_for(group: GroupView, *reasons: Reason) -> bool:
 
 def _hold_for_lack_of_proof(view: View, wave: WaveView, empty: list[GroupView]) -> None:
     approve = view.approval(wave)
-    detail = f"No group in {wave.title} can prove the image. To go on without proof, run: {approve}"
+    detail = f"No group in {wave.title} can test the image. To continue untested, run: {approve}"
     for group in empty:
         if _waits_for(group, Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL):
             group.decision = hold(Reason.NO_PROOF, detail)

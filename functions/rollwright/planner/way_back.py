@@ -54,8 +54,8 @@ def whereabouts(view: View, group: GroupView, leaving: Collection[str]) -> str:
     if not has_a_way_back(view, group, leaving):
         return f"{name} cannot go back. {why_no_way_back(group)}"
     images = operation.before if operation else way_back(view, group, leaving)
-    return f"{name} is not back yet. It is going back to {labels(images or {})}."
+    return f"{name} is still rolling back to {labels(images or {})}."
 
 
 def why_no_way_back(group: GroupView) -> str:
-    return remedy_for_follower(group) or "It has no earlier image to go back to."
+    return remedy_for_follower(group) or "The group has no earlier image to roll back to."

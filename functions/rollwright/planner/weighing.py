@@ -114,11 +114,13 @@ def _evidence(trial: Trial, look: Look, own: Count, elsewhere: Count) -> str:
             f"{own.failed} of {max(own.of, own.failed)} new instances failed their health checks."
         )
     if old.seen:
-        sentences.append(f"In the same minutes, {len(old.failing)} of {old.seen} old instances did.")
+        sentences.append(f"In the same minutes, {len(old.failing)} of {old.seen} old instances failed.")
     if before := trial.ill or trial.usual:
         sentences.append(f"Before the update, {before:.0%} of the group was failing.")
     if elsewhere.of:
-        sentences.append(f"In other groups, {elsewhere.failed} of {elsewhere.of} on this image have failed.")
+        sentences.append(
+            f"In other groups, {elsewhere.failed} of {elsewhere.of} instances on this image have failed."
+        )
     if trial.second_try:
-        sentences.append("This was its second try.")
+        sentences.append("This was the image's second try.")
     return " ".join(filter(None, (*sentences, look.new.causes)))

@@ -112,7 +112,7 @@ def _flag(text: str) -> bool:
 
 def _name(text: str) -> str:
     if not text:
-        raise ValueError("It has no value")
+        raise ValueError("The tag has no value")
     return text
 
 
@@ -139,7 +139,7 @@ def _from_tags(tags: Mapping[str, str]) -> Settings:
                 raise ValueError(str(unknown("tag", key, _READERS)).rstrip("."))
             value = _READERS[key](text.strip())
             if values.setdefault(name, value) != value:
-                raise ValueError("It is given twice, in different spellings and with different values")
+                raise ValueError("The tag is given twice, in different spellings and with different values")
         except ValueError as error:
             values["problem"] = f"The tag {typed!r} cannot be read. {error}. Correct the tag."
     return Settings(**values) if values else _UNTAGGED

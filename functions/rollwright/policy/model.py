@@ -64,7 +64,9 @@ class WavePolicy(Section, frozen=True):
         for are_percentages in (False, True):
             sizes = [step.of(100) for step in self.steps if step.endswith("%") is are_percentages]
             if sizes != sorted(set(sizes)):
-                raise ValueError("`steps` must ascend. Each says how many instances have the image by then")
+                raise ValueError(
+                    "`steps` must ascend. Each step is the total of instances that have the image by its end"
+                )
 
     @property
     def time_of_a_step(self) -> timedelta:

@@ -49,12 +49,14 @@ class Lineages:
     def of(self, group: AwsGroup, followed: Collection[str]) -> Lineage:
         for image in group.launches:
             if not self._amis.raw(image.id):
-                raise UnsureError("Its image is deleted, or is no longer shared with its account.")
+                raise UnsureError(
+                    "The group's image is deleted, or is no longer shared with the group's account."
+                )
         if group.image_parameter:
             return self._of_parameters(group)
         lineages = [self._of_image(ami, followed) for ami in self._origins(group)]
         if len({lineage.key for lineage in lineages}) > 1:
-            raise UnsureError("It launches or runs images of several lineages.")
+            raise UnsureError("The group launches or runs images that are not builds of the same image.")
         return lineages[0]
 
     def _origins(self, group: AwsGroup) -> list[Json]:
@@ -116,7 +118,9 @@ class Lineages:
 
     def _of_name(self, ami: Json, owner: str, name: str) -> Lineage:
         if ami.get("ImageOwnerAlias") == "aws-marketplace":
-            raise UnsureError("Its image is from AWS Marketplace, where all sellers publish as one owner.")
+            raise UnsureError(
+                "The group's image is from AWS Marketplace, where all sellers publish as one owner."
+            )
         if name not in self._created[owner]:
             raise UnsureError(
                 f"The images of the account {owner} cannot be seen from the deployment's account. "
@@ -126,7 +130,8 @@ class Lineages:
         notes = [f"Images that match: {len(found.builds)}. The newest is {found.builds[-1]}."]
         if found.fixed:
             notes.append(
-                f"It stays on {' and '.join(found.fixed)}. A build with another number there is not taken."
+                f"The channel stays on {' and '.join(found.fixed)}. A build with another number in that "
+                "part of its name does not match."
             )
         if owner not in self._accounts:
             notes.append(
@@ -145,16 +150,17 @@ class Lineages:
         for name in names:
             if re.search(r":[0-9]+$", name):
                 raise UnsureError(
-                    f"Its template names one version of a parameter, {name}, which never changes."
+                    f"The group's launch template names one version of a parameter, {name}, which never "
+                    "changes."
                 )
             if not name.startswith((PUBLIC_PARAMETERS, "arn:")) and readers != {group.owner}:
                 raise UnsureError(
-                    f"Its image comes from the parameter {name}, and a channel would look for that parameter "
-                    "in another account: the image's owner, or the deployment's."
+                    f"The group's image comes from the parameter {name}, and a channel would look for that "
+                    "parameter in another account: the image's owner, or the deployment's."
                 )
         note = (
             "The templates name this parameter, so each launch takes a new image at once, before its wave. "
-            "Put an AMI's id in the templates to have the waves guard them."
+            "Put an AMI's id in the launch templates, so that images go through the waves."
         )
         source = AwsSource(
             parameter=names[0] if len(names) == 1 else tuple(names), owners=tuple(sorted(owners))

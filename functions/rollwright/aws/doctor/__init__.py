@@ -24,15 +24,15 @@ def examine(exam: Examination) -> None:
     doctor_fleet.check_channels(exam)
     doctor_fleet.check_calendars(
         exam,
-        f"Create it in {aws.region}, or correct the freeze's `calendar`. A calendar in another Region, or "
-        "one that is shared with this account, is named by its ARN.",
+        f"Create the calendar in {aws.region}, or correct the freeze's `calendar`. A calendar in another "
+        "Region, or one that is shared with this account, is named by its ARN.",
     )
     for reader, members in readers.items():
         with exam.checking("application status checks", reader.scope.name):
             groups.find_application_checks(reader, members)
     doctor_fleet.check_signals(
         exam,
-        "It has only EC2 status checks.",
+        "The group has only EC2 status checks.",
         "Attach a target group with a health check, add an application status check, or name an alarm under "
         "`refresh.alarms` in the policy.",
     )

@@ -22,7 +22,8 @@ def find_function(exam: Examination, aws: Aws) -> Json | None:
         Code.NOT_DEPLOYED,
         exam.name,
         f"There is no function {exam.name} in {aws.region}, so its role and topic were not checked.",
-        "Deploy it. If it is deployed, choose its Region with AWS_REGION and its name with --deployment.",
+        "Deploy Rollwright. If it is deployed, choose its Region with AWS_REGION and its name with "
+        "--deployment.",
         ["sam", "deploy", "--guided", "--stack-name", exam.name, "--region", aws.region],
     )
     return None
@@ -40,7 +41,10 @@ def check_reach(exam: Examination, every: list[Scope], *, deployed: bool) -> Non
             and str(error).startswith("sts:")
         ):
             closed.append(scope.name)
-            usual = f"You may not assume {ROLLOUT_ROLE} there, as is usual. Give --profile or --role."
+            usual = (
+                f"You may not assume {ROLLOUT_ROLE} there, which is normal. To check that account, give "
+                "--profile or --role."
+            )
             exam.skip("groups", scope.name, usual)
         else:
             fix = "Get the permission that the error names, or correct `accounts` in the policy."
@@ -58,7 +62,7 @@ def check_topic(exam: Examination, aws: Aws, function: Json) -> None:
         for subscription in aws.items("sns", "list_subscriptions_by_topic", "Subscriptions", TopicArn=arn)
     ]
     if {each["TopicArn"] for each in subscriptions if ".chatbot." in each["Endpoint"]} == {topic}:
-        cause = "AWS's chat integration is subscribed only to this topic, whose notices it drops."
+        cause = "AWS's chat integration is subscribed only to this topic, and drops its plain-text notices."
         exam.find(Code.WRONG_TOPIC, topic, cause, f"Give the chat channel the topic {chat} instead.")
     if not subscriptions:
         exam.notes.append(f"Nobody is subscribed to {topic}, so a failed rollout is announced to no one.")
@@ -69,8 +73,8 @@ def check_topic(exam: Examination, aws: Aws, function: Json) -> None:
             exam.find(
                 Code.UNCONFIRMED_SUBSCRIPTION,
                 endpoint,
-                "It has not confirmed its subscription, so it gets no notices.",
-                "Follow the link that SNS sent. This sends it again:",
+                "The subscription is not confirmed, so this address gets no notices.",
+                "Follow the link that SNS sent. To send the link again:",
                 ["aws", "sns", "subscribe", "--topic-arn", subscription["TopicArn"], *target],
             )
 
@@ -101,7 +105,9 @@ def check_trail(exam: Examination, reader: ScopeReader, members: list[GroupView]
 def setting(function: Json, name: str) -> str:
     if value := function.get("Environment", {}).get("Variables", {}).get(name):
         return str(value)
-    raise CloudError(f"The function {function['FunctionName']} does not show its variable {name}.")
+    raise CloudError(
+        f"The function {function['FunctionName']} does not show its environment variable {name}."
+    )
 
 
 def _ask_function(exam: Examination, aws: Aws, closed: list[str]) -> None:

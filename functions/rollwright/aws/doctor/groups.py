@@ -56,7 +56,8 @@ def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupV
                 member,
                 f"Every launch takes the image in {group.image_parameter} at once, before its wave and "
                 "with no rollback.",
-                "Put an AMI's id in its template, and make the parameter the channel's source in the policy.",
+                "Put an AMI's id in the launch template, and make the parameter the channel's source in "
+                "the policy.",
             )
             continue
         # Only an image that needs a new version meets this hold, and none may have been published yet.
@@ -73,8 +74,9 @@ def check_templates(exam: Examination, reader: ScopeReader, members: list[GroupV
                 Code.SHARED_ALIAS,
                 member,
                 f"Groups of the channels {' and '.join(channels)} follow {ref.version} of {ref.template}. "
-                "It can mean only one image, so a rollout leaves some of them pinned to a number.",
-                "Give each channel a template of its own.",
+                "That version holds only one image, so a rollout leaves some of the groups pinned to a "
+                "version number.",
+                "Give each channel a launch template of its own.",
             )
 
 
@@ -86,8 +88,8 @@ def check_alarms(exam: Examination, reader: ScopeReader, members: list[GroupView
         if found.get("AlarmType") == "MetricAlarm" and found.get("TreatMissingData", "missing") == "missing":
             exam.notes.append(
                 f"If the alarm {alarm} loses its data, as on a quiet night, the refresh of "
-                f"{member.listed.name} stalls and the group is held. "
-                "Have it treat missing data as notBreaching."
+                f"{member.listed.name} stalls and the group is held. Set the alarm to treat missing data as "
+                "notBreaching."
             )
 
 
@@ -99,8 +101,9 @@ def check_grace_periods(exam: Examination, reader: ScopeReader, members: list[Gr
             and asg.get("HealthCheckGracePeriod", 0) >= _NEARLY_AN_HOUR
         ):
             exam.notes.append(
-                f"The grace period of {member.listed.name} is {asg['HealthCheckGracePeriod'] // 60} minutes. "
-                "A refresh may wait it out, and gives up after an hour without progress. Shorten it."
+                f"The grace period of {member.listed.name} is {asg['HealthCheckGracePeriod'] // 60} "
+                "minutes. An instance refresh may wait that long, and fails after an hour without "
+                "progress. Shorten the grace period."
             )
 
 

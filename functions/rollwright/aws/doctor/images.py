@@ -50,7 +50,7 @@ def _not_allowed(exam: Examination, member: GroupView, image: Image, settings: J
         Code.IMAGE_NOT_ALLOWED,
         member,
         f"The account {member.listed.owner} cannot see {image.label}, and has Allowed AMIs enabled.",
-        f"Allow the image in {where}. If it is allowed there, it is gone or not shared.",
+        f"Allow the image in {where}. If it is already allowed there, the image is deleted or not shared.",
         ["aws", "ec2", "get-allowed-images-settings", "--region", member.listed.region],
     )
 
@@ -61,7 +61,10 @@ def _note_allowed_images(exam: Examination, scope: str, settings: Json, refused:
         exam.notes.append(f"Allowed AMIs is in audit mode in {scope}. Once enabled, it would hide {names}.")
     if settings.get("State") == "enabled":
         can_lapse = any(not _LAPSING.isdisjoint(each) for each in settings.get("ImageCriteria", ()))
-        lapse = " They test age or scan results, so an image to go back to can vanish later." * can_lapse
+        lapse = (
+            " The criteria test age or scan results, so an image that a rollback needs can be hidden later."
+            * can_lapse
+        )
         exam.notes.append(
             f"Allowed AMIs is enabled in {scope}. Rollwright cannot see images that fail its criteria.{lapse}"
         )
@@ -103,6 +106,6 @@ def _not_shared(exam: Examination, member: GroupView, image: Image, account: str
         Code.IMAGE_NOT_SHARED,
         member,
         f"{image.label} is not shared with the account {account}.",
-        f"Share it from the account {image.owner}, and have each build do the same.",
+        f"Share the image from the account {image.owner}, and have each build do the same.",
         ["aws", "ec2", "modify-image-attribute", "--image-id", image.id, *grant],
     )

@@ -90,7 +90,9 @@ def _snapshot_keys(
     }
     for snapshot in owners.keys() - keys.keys():
         exam.skip(
-            "keys", snapshot, f"It is encrypted, and only the account {owners[snapshot]} can see with what."
+            "keys",
+            snapshot,
+            f"The snapshot is encrypted, and only the account {owners[snapshot]} can see with which key.",
         )
     return keys
 
@@ -104,29 +106,32 @@ def _problem(aws: Aws, name: str, role: str) -> tuple[Code, str, str, list[str]]
     except CloudError as error:
         if error.code != "NotFoundException":
             raise
-        fix = "Name another key, or rebuild the image with one."
-        return Code.KEY_DISABLED, f"Its disks need the key {name}, which does not exist.", fix, []
+        fix = "Name another key, or rebuild the image with another key."
+        return Code.KEY_DISABLED, f"The group's disks need the key {name}, which does not exist.", fix, []
     arn, state = key["Arn"], key["KeyState"]
     if state != "Enabled":
-        cause, doomed = f"Its disks need the key {arn}, whose state is {state}.", state == "PendingDeletion"
+        cause, doomed = (
+            f"The group's disks need the key {arn}, whose state is {state}.",
+            state == "PendingDeletion",
+        )
         command = ["aws", "kms", "cancel-key-deletion" if doomed else "enable-key", "--key-id", arn, *here]
         return (
             Code.KEY_DISABLED,
             cause,
-            "Cancel its deletion, then enable it." if doomed else "Enable it.",
+            "Cancel the key's deletion, then enable the key." if doomed else "Enable the key.",
             command,
         )
     is_own = arn.split(":")[4] == account
     if key.get("KeyManager") == "AWS":
-        cause = f"Its image is encrypted with {arn}, which AWS manages and no other account can use."
-        fix = "Encrypt the image with a key of your own, and share that."
+        cause = f"The group's image is encrypted with {arn}, which AWS manages and no other account can use."
+        fix = "Encrypt the image with a key of your own, and share that key."
         return None if is_own else (Code.KEY_NOT_GRANTED, cause, fix, [])
     # A key's policy can admit only its own account's service-linked role. Any other needs a grant.
     if (is_own and _policy_admits(aws, arn, role)) or _has_grant(aws, arn, role):
         return None
     grant = ["--key-id", arn, "--grantee-principal", role, "--operations", *_GRANTED, *here]
-    cause = f"Its disks need the key {arn}, which {role.rpartition('/')[2]} may not use."
-    fix = f"Grant it, from the account {account}."
+    cause = f"The group's disks need the key {arn}, which {role.rpartition('/')[2]} may not use."
+    fix = f"Grant the role use of the key, from the account {account}."
     return Code.KEY_NOT_GRANTED, cause, fix, ["aws", "kms", "create-grant", *grant]
 
 

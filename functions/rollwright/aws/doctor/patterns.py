@@ -36,7 +36,8 @@ def fitted(lists: Mapping[str, Collection[str]]) -> tuple[dict[str, list[str]], 
             entries = ["*"]
             notes.append(
                 f"The names of {len(names)} groups do not fit IAM's limit on a role's policies, so "
-                "NamedGroups allows every group. To allow fewer, tag them with rollwright-channel instead."
+                "NamedGroups allows every group. To allow fewer, tag the groups with rollwright-channel "
+                "instead."
             )
         elif size(entries, start) > share:
             notes.append(
@@ -46,7 +47,7 @@ def fitted(lists: Mapping[str, Collection[str]]) -> tuple[dict[str, list[str]], 
         elif len(entries) < len(names):
             notes.append(
                 f"The {len(names)} names in {key} would not fit IAM's limit on a role's policies, so some "
-                "are folded into patterns. Check what else those match."
+                "are folded into patterns. Check what else the patterns match."
             )
         values[key], room = entries, room - size(entries, start)
     return dict(sorted(values.items())), notes

@@ -25,7 +25,10 @@ _CLONE = ("ec2:CreateLaunchTemplateVersion", "ec2:DeleteLaunchTemplateVersions",
 _CHANGE_SETS = tuple(
     f"cloudformation:{verb}ChangeSet" for verb in ("Create", "Describe", "Execute", "Delete")
 )
-_RESTORE = "Deploy Rollwright's template as it comes, and lift any boundary or SCP that denies this."
+_RESTORE = (
+    "Deploy Rollwright's template unmodified, and lift any permissions boundary or SCP that denies these "
+    "actions."
+)
 
 
 def check_caller(exam: Examination, aws: Aws) -> None:
@@ -76,7 +79,7 @@ def note_instance_roles(exam: Examination, readers: dict[ScopeReader, list[Group
 
 def _report(exam: Examination, aws: Aws, role: str, needs: list[Need]) -> None:
     for need, actions in unmet(aws, role, needs):
-        where = "it" if ":autoScalingGroup:" in need.resource else need.resource
+        where = "the group" if ":autoScalingGroup:" in need.resource else need.resource
         cause = f"The role {role.rpartition('/')[2]} lacks {', '.join(actions)} on {where}."
         exam.find(Code.FUNCTION_PERMISSION, need.subject, cause, need.fix, need.command)
 
@@ -186,7 +189,7 @@ def _admission(member: GroupView) -> tuple[str, tuple[str, ...]]:
         return _RESTORE, ()
     tag = f"ResourceId={name},ResourceType=auto-scaling-group,Key={key},Value={value},PropagateAtLaunch=false"
     command = ("aws", "autoscaling", "create-or-update-tags", "--tags", tag, "--region", member.listed.region)
-    return f"{naming}, or tag it:", command
+    return f"{naming}, or tag the group:", command
 
 
 def _tag_context(resource: Json, *prefixes: str) -> dict[str, str]:
@@ -210,8 +213,13 @@ def passed_roles(exam: Examination, reader: ScopeReader, members: list[GroupView
     service = "ec2.amazonaws.com.cn" if reader.aws.partition == "aws-cn" else "ec2.amazonaws.com"
     for member, profile in named:
         if profile.lower() not in roles:
-            cause = f"Its template names the instance profile {profile}, which does not exist."
-            exam.find(Code.PROFILE_GONE, member, cause, "Create it, or name another in the template.")
+            cause = f"The group's launch template names the instance profile {profile}, which does not exist."
+            exam.find(
+                Code.PROFILE_GONE,
+                member,
+                cause,
+                "Create the instance profile, or name another in the launch template.",
+            )
         for role in roles.get(profile.lower(), ()):
             name = role["Arn"].partition(":role/")[2]
             fix = f"Add {name} to the InstanceRoles parameter of Rollwright's stack."

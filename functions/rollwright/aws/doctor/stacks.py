@@ -27,16 +27,16 @@ def _check(exam: Examination, member: GroupView, owner: Owner) -> None:
             exam.notes.append(
                 f"The rolling update of {member.listed.name} neither waits for signals nor pauses, so it "
                 "ends old instances before the new ones serve, and can outrun the checks on a bad image. "
-                "Give it WaitOnResourceSignals or a PauseTime."
+                "Set WaitOnResourceSignals or a PauseTime in the stack's update policy."
             )
     elif not through_stack and (at_creation if policy.replaces_group else rolling and rolling.signals):
         exam.find(
             Code.SIGNALS_IGNORED,
             member,
-            f"Its stack {owner.name} waits for a resource signal from each new instance. A direct rollout "
-            "does not, so an instance whose setup fails can pass as healthy.",
-            "Roll it through its stack: tag it rollwright-stack-parameter, and give it a rolling update with "
-            "WaitOnResourceSignals.",
+            f"The group's stack {owner.name} waits for a resource signal from each new instance. A rollout "
+            "by instance refresh does not, so an instance whose setup fails can pass as healthy.",
+            "Roll the group through its stack: tag the group rollwright-stack-parameter, and give it a "
+            "rolling update with WaitOnResourceSignals.",
         )
     elif at_creation:
         exam.notes.append(

@@ -27,7 +27,7 @@ HOLD_SECRETS = frozenset(
 def obstacle(target: Target, doubts: list[Difference]) -> str | None:
     """Why the call is not worth making, or must not be made."""
     if all(root_of(target.type).at(doubt.steps).write_only for doubt in doubts):
-        return f"It is write-only, so {ACTION} is unsupported."
+        return f"The property is write-only, so {ACTION} is unsupported."
     if target.type in HOLD_SECRETS:
         return f"{ACTION} is unsupported here, since it could return a secret."
     return None if _identifier(target) else f"{ACTION} is unsupported for this resource."

@@ -58,7 +58,7 @@ def _detect(stacks: Stacks, chosen: list[Json], asked: OnDemand) -> dict[str, Ou
             stack = waiting.popleft()
             try:
                 if not is_detectable(stack):
-                    raise CloudError(f"It is {stack['StackStatus']}.")
+                    raise CloudError(f"The stack is in {stack['StackStatus']}.")
                 running[stacks.detect(stack["StackId"])] = stack, time.monotonic() + _LONGEST_WAIT
             except CloudError as error:
                 asked.unknown.append(f"Stack {stack['StackName']} cannot be checked now. {error}")
@@ -71,7 +71,7 @@ def _detect(stacks: Stacks, chosen: list[Json], asked: OnDemand) -> dict[str, Ou
                 elif time.monotonic() < deadline:
                     continue
                 else:
-                    raise CloudError(f"It has run for {_LONGEST_WAIT // 60} minutes.")
+                    raise CloudError(f"The detection has run for {_LONGEST_WAIT // 60} minutes.")
             except CloudError as error:
                 asked.unknown.append(f"The detection of stack {stack['StackName']} gave no result. {error}")
             del running[detection_id]

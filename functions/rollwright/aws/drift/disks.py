@@ -10,7 +10,7 @@ from rollwright.errors import CloudError
 from rollwright.normalize.scalars import as_text
 
 _MAPPINGS = "BlockDeviceMappings"
-_REASON = "The template is silent, and the instance's image has this."
+_REASON = "The template does not set this, and the value comes from the instance's image."
 
 
 @dataclass

@@ -79,9 +79,9 @@ class LiveReader:
             passing += [error] * error.transient
             return _failure(action, error)
         except MISSHAPEN:
-            return f"{action} did not return it."
+            return f"{action} did not return the value."
         confirm(finding, answer, partial(self._resolved, notes=notes))
-        return f"{action} did not return it."
+        return f"{action} did not return the value."
 
     def _answer(self, read: Read, params: Json, target: Target) -> Answer:
         try:
@@ -117,7 +117,7 @@ class LiveReader:
         except CloudError as error:
             note = _failure(action, error)
         except MISSHAPEN:
-            note = f"{action} did not return it."
+            note = f"{action} did not return the value."
         notes.setdefault(difference.steps[0], []).append(note)
         return difference
 

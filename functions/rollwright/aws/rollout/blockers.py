@@ -18,12 +18,17 @@ _NEEDED_PROCESSES = {"Launch", "Terminate", "InstanceRefresh", "HealthCheck"}
 def blocker(asg: Json, settings: Settings) -> Blocker | None:
     if owner := _owner(asg):
         return Blocker(
-            Reason.FOREIGN_OWNER, f"{owner} manages it. Update it there, and take it out of Rollwright."
+            Reason.FOREIGN_OWNER,
+            f"{owner} manages the group. Update the group there, and remove it from Rollwright.",
         )
     balanced = asg.get("TargetGroupARNs") or asg.get("LoadBalancerNames") or asg.get("TrafficSources")
     needed = _NEEDED_PROCESSES | ({"AddToLoadBalancer"} if balanced else set())
     if missing := sorted(needed & suspended(asg)):
-        return Blocker(Reason.SUSPENDED, f"It has suspended {' and '.join(missing)}. Resume that to go on.")
+        return Blocker(
+            Reason.SUSPENDED,
+            f"The group has suspended {' and '.join(missing)}, which an instance refresh needs. Resume the "
+            "suspended processes.",
+        )
     instances, choices = asg.get("Instances", ()), settings.refresh
     # Only its capacity provider tells whether the protection is ECS's own, so the preflight decides.
     if not (choices.protected or is_in_ecs(asg)) and (protected := protection_blocker(asg)):
@@ -51,11 +56,15 @@ def protection_blocker(asg: Json) -> Blocker | None:
 def image_blocker(asg: Json, parameters: list[str]) -> Blocker | None:
     if not slots(asg):
         detail = (
-            "Its image is in a launch configuration, which cannot be changed. Move it to a launch template."
+            "The group's image is in a launch configuration, which cannot be changed. Move the group to a "
+            "launch template."
         )
         return Blocker(Reason.LAUNCH_CONFIGURATION, detail)
     if any(parameters) and not all(parameters):
-        detail = "Some of its templates take their image from a parameter, and some do not. Make them alike."
+        detail = (
+            "Some of the group's launch templates take their image from a parameter, and some do not. Use "
+            "a parameter in all of them or in none."
+        )
         return Blocker(Reason.UNSUPPORTED, detail)
     return None
 

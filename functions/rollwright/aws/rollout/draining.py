@@ -62,14 +62,16 @@ def _ecs_problem(group: AwsGroup, *, spares_none: bool) -> Blocker | None:
     if provider and not is_in_ecs(asg):
         return Blocker(
             Reason.UNSUPPORTED,
-            f"It belongs to the ECS capacity provider {provider.name}, and has lost the tag {ECS_TAG}, by "
-            f"which Rollwright knows to check that new instances join. Put the tag {ECS_TAG} back.",
+            f"The group belongs to the ECS capacity provider {provider.name}, but has lost the tag "
+            f"{ECS_TAG}. Without the tag, Rollwright does not check that new instances join the cluster. "
+            f"Put the tag {ECS_TAG} back.",
         )
     if not provider and is_in_ecs(asg):
         return Blocker(
             Reason.UNSUPPORTED,
-            f"It has the tag {ECS_TAG}, but no ECS cluster has a capacity provider for it, so nothing tells "
-            "whether new instances join. Add its capacity provider to the cluster, or remove the tag.",
+            f"The group has the tag {ECS_TAG}, but no ECS cluster has a capacity provider for the group, so "
+            "Rollwright cannot check that new instances join. Add the group's capacity provider to the "
+            "cluster, or remove the tag.",
         )
     return _task_problem(group, provider, spares_none=spares_none) if provider else None
 
@@ -82,8 +84,9 @@ def _task_problem(group: AwsGroup, provider: Provider, *, spares_none: bool) -> 
     hooks = _termination_hooks(group)
     if provider.drains:
         detail = (
-            f"The hook {_MANAGED_HOOK} is gone, so replacing an instance would stop its ECS tasks undrained. "
-            f"Turn managed draining off and on again for the capacity provider {provider.name}, "
+            f"The hook {_MANAGED_HOOK} is gone, so replacing an instance would stop its ECS tasks without "
+            "draining them. Turn managed draining off and on again for the capacity provider "
+            f"{provider.name}, "
         )
         return None if hooks else Blocker(Reason.UNDRAINED, detail + _OR_ALLOW_IT)
     remedy = f"Turn on managed draining for the capacity provider {provider.name}, "
@@ -94,8 +97,8 @@ def _task_problem(group: AwsGroup, provider: Provider, *, spares_none: bool) -> 
         return Blocker(
             Reason.PROTECTED_INSTANCES, cause + remedy + (by_its_hook if has_own_hook else _OR_ALLOW_IT)
         )
-    cause = "Replacing an instance would stop its ECS tasks undrained. "
-    cause += "Its stack's update policy does not go by `refresh.protected`. " * spares_none
+    cause = "Replacing an instance would stop its ECS tasks without draining them. "
+    cause += "The stack's update policy ignores `refresh.protected`. " * spares_none
     return None if has_own_hook else Blocker(Reason.UNDRAINED, cause + remedy + _OR_ALLOW_IT)
 
 
@@ -107,9 +110,9 @@ def _node_problem(group: AwsGroup) -> Blocker | None:
         return None
     return Blocker(
         Reason.UNDRAINED,
-        f"Its instances are Kubernetes nodes, by the tag {tag}, and it has no termination hook, so replacing "
-        "them would kill pods undrained. Add a termination lifecycle hook that drains the node, as for the "
-        f"AWS Node Termination Handler, {_OR_ALLOW_IT}",
+        f"The tag {tag} marks the instances as Kubernetes nodes, and the group has no termination hook, so "
+        "replacing them would kill pods without draining. Add a termination lifecycle hook that drains the "
+        f"node, as for the AWS Node Termination Handler, {_OR_ALLOW_IT}",
     )
 
 

@@ -156,7 +156,9 @@ def _launches(reader: ScopeReader, asg: Json) -> list[Launch]:
     launches = []
     for image, instance_type, name, summary in found:
         if not summary or not (image := image or summary.image):
-            raise CloudError(f"What it launches from, {name}, is gone or names no image")
+            raise CloudError(
+                f"The group's launch template or configuration, {name}, is gone or names no image"
+            )
         parameter = image.removeprefix(PARAMETER_PREFIX) if image.startswith(PARAMETER_PREFIX) else ""
         image = _resolved(reader, parameter) if parameter else image
         machine = "" if instance_type is None else instance_type or summary.instance_type
@@ -166,7 +168,7 @@ def _launches(reader: ScopeReader, asg: Json) -> list[Launch]:
 
 def _resolved(reader: ScopeReader, name: str) -> str:
     if not (parameter := reader.once(lambda: read_parameter(reader.scope, name), "parameter", name)):
-        raise CloudError(f"Its image comes from the parameter {name}, which does not exist")
+        raise CloudError(f"The group's image comes from the parameter {name}, which does not exist")
     return str(parameter["Value"])
 
 
@@ -201,7 +203,7 @@ def _group(native: Native, problem: str) -> AwsGroup:
         owner=asg.get("AutoScalingGroupARN", "::::").split(":")[4],
         config=digest(sorted(native.launches)),
         tags=inherited_tags(asg.get("Tags", ())) if settings.on_tags else None,
-        blocker=Blocker(Reason.ERROR, f"{problem}. Mend that to go on.")
+        blocker=Blocker(Reason.ERROR, f"{problem}. The group is held until that is fixed.")
         if problem
         else blocker(asg, settings),
         image_blocker=image_blocker(asg, [launch.parameter for launch in native.launches]),

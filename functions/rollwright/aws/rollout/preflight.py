@@ -68,7 +68,9 @@ def template_problem(group: AwsGroup) -> Blocker | None:
     for ref in sorted(refs(group.native.asg)):
         if not group.native.reader.templates.version(ref):
             return Blocker(
-                Reason.ERROR, f"What it launches from, {ref}, is gone. Point it at a version that exists."
+                Reason.ERROR,
+                f"The group's launch template version, {ref}, is gone. Point the group at a version "
+                "that exists.",
             )
     return None
 
@@ -81,7 +83,8 @@ def sharing_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
         if ami and ami["OwnerId"] != group.owner and not reader.amis.is_visible(reader.scope, image):
             detail = (
                 f"{ami.get('Name', image)} ({image}) is not shared with the account {group.owner} in "
-                f"{group.region} yet, or Allowed AMIs hides it there. Share or allow it, or copy it there."
+                f"{group.region} yet, or Allowed AMIs hides it there. Share or allow the image, or copy it "
+                "to that account."
             )
             return Blocker(Reason.NO_COPY, detail, datetime.fromisoformat(ami["CreationDate"]))
     return None
@@ -113,7 +116,7 @@ def image_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
         version, summary = reader.templates.version(slot.ref), surveyed.get(str(slot.ref))
         # Only a pass that an event began takes an alias as last seen, so a sweep never comes here twice.
         if version and summary and version["VersionNumber"] != summary.number:
-            detail = f"Its template {slot.ref} has just changed. The next sweep looks again."
+            detail = f"The launch template {slot.ref} has just changed. The next sweep looks again."
             return Blocker(Reason.DEFERRED, detail, reader.aws.now())
     going_back = [image.id for image in operation.images.values() if operation.kind is Kind.ROLL_BACK]
     wanted = {*swaps(group, operation).values(), *going_back}
@@ -180,12 +183,12 @@ def alarm_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
     for name in names:
         if states.get(name) != "OK":
             state, remedy = {
-                None: ("does not exist", "Create it, or correct `refresh.alarms` in the policy."),
+                None: ("does not exist", "Create the alarm, or correct `refresh.alarms` in the policy."),
                 "INSUFFICIENT_DATA": (
                     "has no data (INSUFFICIENT_DATA)",
-                    "Have it treat missing data as notBreaching.",
+                    "Set the alarm to treat missing data as notBreaching.",
                 ),
-            }.get(states.get(name), ("is in ALARM", "It goes on when the alarm is OK."))
+            }.get(states.get(name), ("is in ALARM", "The update starts when the alarm is OK."))
             return Blocker(Reason.ALARM, f"The alarm {name} {state}, so no refresh can start. {remedy}")
     return None
 
@@ -222,7 +225,8 @@ def stack_problem(group: AwsGroup) -> Blocker | None:
     stack = owning_stack(group)
     if stack and stack["StackStatus"].endswith("_IN_PROGRESS"):
         detail = (
-            f"Its stack {stack['StackName']} is in {stack['StackStatus']}. It goes on when that has ended."
+            f"The group's stack {stack['StackName']} is in {stack['StackStatus']}. Rollwright continues "
+            "when the stack operation has ended."
         )
         return Blocker(Reason.STACK_BUSY, detail)
     return None

@@ -91,7 +91,7 @@ def _ask_balancers(aws: Aws, asg: Json, instances: set[str], signals: Signals) -
 
 def _note_silence(balancer: str, not_passed: set[str], signals: Signals) -> None:
     for key in not_passed - signals.refused.keys():
-        signals.waiting[key] = f"{balancer} has not said that {key} is healthy."
+        signals.waiting[key] = f"{balancer} has not reported {key} as healthy."
 
 
 def _ask_ec2(aws: Aws, instances: set[str], signals: Signals) -> None:

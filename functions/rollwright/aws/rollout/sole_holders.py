@@ -30,7 +30,7 @@ def room_for_replacements(group: AwsGroup) -> Room | None:
     def read() -> Room | None:
         launches = launch_data(group.native)
         if held := next((each for data in launches for each in _fixed(data)), None):
-            remedy = "take that out of its launch template"
+            remedy = "remove that setting from the group's launch template"
             return Room(0, f"Only one instance can have {held}", remedy, is_freed=group.size == 1)
         return _reserved_room(group, launches)
 
@@ -67,17 +67,17 @@ def _reserved_room(group: AwsGroup, launches: list[Json]) -> Room | None:
         if error.transient:
             raise
         # A way back then ends an old instance first, which works whether or not there is room.
-        limit = f"Its capacity reservation {which} cannot be read ({error.code}) and counts as full"
+        limit = f"The group's capacity reservation {which} cannot be read ({error.code}) and counts as full"
         return Room(0, limit, "allow Rollwright ec2:DescribeCapacityReservations", is_freed=False)
     active = {name: each for name, each in found.items() if each.get("State") == "active"}
     spare = sum(each.get("AvailableInstanceCount", 0) for each in active.values())
     if not active:
         limit, remedy = (
-            f"Its capacity reservation {which} is not active",
+            f"The group's capacity reservation {which} is not active",
             "give the group an active reservation",
         )
     else:
-        limit, remedy = f"Its capacity reservation {which} is full", "reserve one more instance"
+        limit, remedy = f"The group's capacity reservation {which} is full", "reserve one more instance"
     return Room(spare, limit, remedy, is_freed=not occupied.isdisjoint(active))
 
 

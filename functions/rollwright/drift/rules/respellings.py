@@ -72,8 +72,8 @@ def _one_transition_each(policies: list[Any]) -> list[Any]:
 
 
 def _older_operator(at: Place) -> Any:
-    twins = {**_OPERATORS, **{newer: older for older, newer in _OPERATORS.items()}}
-    return at.expected.get(twins.get(at.name, ""))
+    other_spelling = {**_OPERATORS, **{newer: older for older, newer in _OPERATORS.items()}}
+    return at.expected.get(other_spelling.get(at.name, ""))
 
 
 def _by_provider(mappings: dict[str, Any]) -> dict[str, Any]:

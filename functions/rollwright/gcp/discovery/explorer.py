@@ -51,17 +51,17 @@ class GcpExplorer:
             raw = self._library.find(image) if image.created else None
             if raw and not raw.get("family"):
                 raise UnsureError(
-                    "Its image is in no family, and a channel follows a family. Add the image and its "
-                    "successors to one: gcloud compute images update IMAGE --family FAMILY"
+                    "The group's image is in no family, and a channel follows a family. Add the image and "
+                    "its successors to a family: gcloud compute images update IMAGE --family FAMILY"
                 )
             if raw:
                 families.add((image.owner, raw["family"]))
             elif image in group.launches and not is_family(named):
                 if error := self._library.denied.get(image.id.partition("#")[0]):
                     self._exam.skip("image", group.key, error)
-                raise UnsureError("Its image is deleted, or you may not read it.")
+                raise UnsureError("The group's image is deleted, or you may not read it.")
         if len(families) != 1:
-            raise UnsureError("It launches or runs images of several families.")
+            raise UnsureError("The group launches or runs images of several families.")
         ((project, family),) = families
         self._sources[group.key] = project
         return Lineage(

@@ -25,12 +25,13 @@ def examine(exam: Examination) -> None:
     doctor_fleet.check_copies(exam)
     doctor_fleet.check_channels(exam)
     doctor_fleet.check_calendars(
-        exam, "Limit that freeze with `cloud: aws`. To freeze Google Cloud too, add one with `from` and `to`."
+        exam,
+        "Limit that freeze with `cloud: aws`. To freeze Google Cloud too, add a freeze with `from` and `to`.",
     )
     doctor_fleet.check_signals(
         exam,
-        "It has no health check.",
-        "Give it an autohealing health check, or put it behind a load balancer that has one.",
+        "The group has no health check.",
+        "Give the group an autohealing health check, or put it behind a load balancer that has one.",
     )
     for scope, error in exam.view.snapshot.unreachable.items():
         fix = "Get the permission that the error names, or correct `projects` in the policy."
@@ -55,7 +56,7 @@ def _find_function(exam: Examination, google: Google) -> Json | None:
     exam.find(
         Code.NOT_DEPLOYED,
         exam.name,
-        f"There is no function {exam.name} in {google.project}, so its account was not checked.",
+        f"There is no function {exam.name} in {google.project}, so its service account was not checked.",
         "Apply the Terraform module in infra/gcp. If it is deployed, choose its project with "
         "GOOGLE_CLOUD_PROJECT and its name with --deployment.",
     )

@@ -60,9 +60,10 @@ def check_updates(exam: Examination) -> None:
             exam.find(
                 Code.UNGUARDED_IMAGE,
                 member,
-                f"Its template names the family {resource_name(native.template.image)}, so a new VM takes "
-                "any new image at once, before its wave. Rollwright cannot pin it without replacing VMs.",
-                "Give it a template that names one image. Its first rollout does that too.",
+                f"The group's instance template names the family {resource_name(native.template.image)}, so "
+                "a new VM takes any new image at once, before its wave. Rollwright cannot pin the template "
+                "to one image without replacing VMs.",
+                "Give the group a template that names one image. The group's first rollout also does that.",
             )
 
 
@@ -93,8 +94,9 @@ def check_sharing(exam: Examination, iam: Iam) -> None:
                 exam.find(
                     Code.IMAGE_NOT_SHARED,
                     member,
-                    f"Its VMs are created by {agent}, which has no role on {image.owner} to use its images.",
-                    "Grant it one.",
+                    f"The group's VMs are created by {agent}, which has no role on {image.owner} to use its "
+                    "images.",
+                    "Grant that account roles/compute.imageUser.",
                     ["gcloud", "projects", "add-iam-policy-binding", image.owner, *grant],
                 )
 
@@ -123,18 +125,20 @@ def _check_key(exam: Examination, iam: Iam, member: GroupView, name: str) -> Non
     except GoogleError as error:
         if error.status != 404:
             raise
-        cause = f"Its disks need the key {name}, which does not exist."
-        exam.find(Code.KEY_DISABLED, member, cause, "Name another key, or rebuild the image with one.")
+        cause = f"The group's disks need the key {name}, which does not exist."
+        exam.find(
+            Code.KEY_DISABLED, member, cause, "Name another key, or rebuild the image with another key."
+        )
         return
     version = found.get("primary", found)
     if (state := version.get("state", "missing")) != "ENABLED":
         enable = ["gcloud", "kms", "keys", "versions", "enable", version["name"]]
-        cause = f"Its disks need the key {version['name']}, whose state is {state}."
-        fix = "Enable it." if state == "DISABLED" else "Restore and enable it, or use another key."
+        cause = f"The group's disks need the key {version['name']}, whose state is {state}."
+        fix = "Enable the key." if state == "DISABLED" else "Restore and enable the key, or use another key."
         exam.find(Code.KEY_DISABLED, member, cause, fix, enable if state == "DISABLED" else ())
     agent = f"service-{iam.number(member.listed.owner)}@compute-system.iam.gserviceaccount.com"
     if iam.lacking(agent, _USE_A_KEY, key, key.partition("/cryptoKeys/")[0], key.partition("/locations/")[0]):
         grant = [f"--member=serviceAccount:{agent}", "--role=roles/cloudkms.cryptoKeyEncrypterDecrypter"]
-        cause = f"Its disks need the key {key}, which Compute Engine's agent may not use."
+        cause = f"The group's disks need the key {key}, which Compute Engine's service agent may not use."
         command = ["gcloud", "kms", "keys", "add-iam-policy-binding", key, *grant]
-        exam.find(Code.KEY_NOT_GRANTED, member, cause, "Grant it.", command)
+        exam.find(Code.KEY_NOT_GRANTED, member, cause, "Grant the service agent use of the key.", command)

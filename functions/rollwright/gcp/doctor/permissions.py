@@ -45,7 +45,7 @@ def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[G
     google, config = iam.google, function.get("serviceConfig", {})
     account, settings = config.get("serviceAccountEmail"), config.get("environmentVariables", {})
     if not account or not {"ROLLWRIGHT_BUCKET", "ROLLWRIGHT_TOPIC"} <= settings.keys():
-        raise CloudError(f"The function {exam.name} does not show its account, bucket and topic.")
+        raise CloudError(f"The function {exam.name} does not show its service account, bucket and topic.")
     home, projects = f"projects/{google.project}", _fleet_projects(exam, google)
     needs = [
         ([f"buckets/{settings['ROLLWRIGHT_BUCKET']}", home], roles()["state"], ""),
@@ -61,9 +61,9 @@ def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[G
                 fix = (
                     f"Add the project to `{variable}`, and {_APPLY}"
                     if listed
-                    else f"To restore them, {_APPLY}"
+                    else f"To restore the permissions, {_APPLY}"
                 )
-                cause = f"No role that {account} has there gives {', '.join(missing)}."
+                cause = f"No role that {account} has there grants {', '.join(missing)}."
                 exam.find(Code.FUNCTION_PERMISSION, resources[0], cause, fix)
     for member, properties in launches.items():
         for identity in properties.get("serviceAccounts", ()) if is_replaced(member.settings) else ():
@@ -84,8 +84,13 @@ def _check_acting(exam: Examination, iam: Iam, member: GroupView, account: str, 
         project = email.partition("@")[2].removesuffix(".iam.gserviceaccount.com")
     resources = f"projects/-/serviceAccounts/{email}", f"projects/{project}"
     if iam.lacking(account, ["iam.serviceAccounts.actAs"], *resources):
-        cause = f"Its VMs run as {email}, which {account} may not act as."
-        exam.find(Code.FUNCTION_PERMISSION, member, cause, f"Add it to `vm_service_accounts`, and {_APPLY}")
+        cause = f"The group's VMs run as {email}, which {account} may not act as."
+        exam.find(
+            Code.FUNCTION_PERMISSION,
+            member,
+            cause,
+            f"Add the VMs' service account to `vm_service_accounts`, and {_APPLY}",
+        )
 
 
 def _fleet_projects(exam: Examination, google: Google) -> list[str]:

@@ -19,15 +19,16 @@ def misfit(inventory: Inventory, group: GcpGroup, template: Template, new: Image
         return f"{new.label} does not fit. {changes_platform(to_windows=new.windows)}"
     if 0 < template.boot_size < (size := int(image.get("diskSizeGb", 0))):
         return (
-            f"{new.label} needs {size} GB, and the template's boot disk has {template.boot_size}. Enlarge it."
+            f"{new.label} needs {size} GB, and the template's boot disk has {template.boot_size}. Enlarge "
+            "the boot disk."
         )
     absent = set(template.needs) - features_of(image)
     # A feature that the group's present image does without cannot be needed.
     if lacking := sorted(absent & features_of(present) if present else absent):
         uses = " and ".join(dict.fromkeys(NEEDED_FOR[feature] for feature in lacking))
         return (
-            f"{new.label} lacks {' and '.join(lacking)}, which the template needs for {uses}. "
-            f"Rebuild it with --guest-os-features={','.join(lacking)}."
+            f"{new.label} lacks {' and '.join(lacking)}, which the template needs for {uses}. Rebuild the "
+            f"image with --guest-os-features={','.join(lacking)}."
         )
     return ""
 

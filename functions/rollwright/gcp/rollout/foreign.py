@@ -19,7 +19,10 @@ def foreign_update(
 ) -> Blocker | None:
     if len(manager.versions) > 1 or not is_updating(manager, restore):
         restore.watch = None
-        canary = "Someone is running a canary on it. It goes on when one version is left."
+        canary = (
+            "Someone else is running a canary update on the group. Rollwright continues when the group has "
+            "one version again."
+        )
         return Blocker(Reason.FOREIGN_UPDATE, canary) if len(manager.versions) > 1 else None
     now, aim = inventory.google.now(), digest([manager.versions, manager.config])
     watch = restore.watch if restore.watch and restore.watch.aim == aim else Watch(aim, now, now)
@@ -36,7 +39,7 @@ def foreign_update(
     where = f"--{'region' if manager.regional else 'zone'} {manager.location} --project {manager.project}"
     return Blocker(
         Reason.FOREIGN_UPDATE,
-        "Someone else's update is running on it. It waits for that to end.",
+        "Someone else's update is running on the group. Rollwright continues when that update has ended.",
         watch.moved,
         batch_time(manager, settings, ready),
         f"Someone else's update has made no progress since {watch.moved:%Y-%m-%d at %H:%M} UTC. Give the "

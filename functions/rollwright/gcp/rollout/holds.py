@@ -13,7 +13,8 @@ from rollwright.policy.enrolment import Settings
 _GKE = re.compile(r"gk[e3]-.*-[0-9a-f]{1,8}-grp")
 _OWNERS = {"goog-gke-node": "GKE", "goog-dataproc-cluster-name": "Dataproc", "dataflow_job_id": "Dataflow"}
 _STATEFUL_BOOT = (
-    "Its boot disk is stateful, so it keeps its image through any update. Keep the state on a data disk."
+    "The group's boot disk is stateful, so each VM keeps its image through any update. Keep the state on a "
+    "data disk."
 )
 
 
@@ -21,14 +22,18 @@ def any_update(manager: Manager, template: Template, settings: Settings) -> Bloc
     owners = [owner for label, owner in _OWNERS.items() if label in template.labels]
     if owner := "GKE" if _GKE.fullmatch(manager.name) else next(iter(owners), ""):
         return Blocker(
-            Reason.FOREIGN_OWNER, f"It belongs to {owner}. Update it there, and take it out of Rollwright."
+            Reason.FOREIGN_OWNER,
+            f"The group belongs to {owner}. Update the group there, and remove it from Rollwright.",
         )
     if manager.flexible:
         return _unsupported(
             "Compute Engine cannot update a group with instance flexibility automatically. Update it by hand."
         )
     if settings.channel and not template.from_image:
-        return _unsupported("Its boot disk is not made from an image. Give it a template whose boot disk is.")
+        return _unsupported(
+            "The group's boot disk is not made from an image. Give the group a template whose boot disk "
+            "has a source image."
+        )
     return None
 
 
@@ -41,9 +46,9 @@ def undrained_nodes(manager: Manager, template: Template, settings: Settings) ->
         return None
     return Blocker(
         Reason.UNDRAINED,
-        f"Its VMs are Kubernetes nodes, going by {sign}, and replacing them would kill their pods undrained. "
-        "Give it a shutdown-script that runs `kubectl drain`, update it with the cluster's own tool, or set "
-        "`replace_undrained: true` for it under `groups` in the policy.",
+        f"The group's VMs are Kubernetes nodes, going by {sign}, and replacing them would kill their pods "
+        "without draining. Give the group a shutdown-script that runs `kubectl drain`, update it with the "
+        "cluster's own tool, or set `replace_undrained: true` for it under `groups` in the policy.",
     )
 
 
@@ -52,13 +57,14 @@ def kept_boot_disk(manager: Manager, template: Template) -> Blocker | None:
         return _unsupported(_STATEFUL_BOOT)
     if template.boot_outlives:
         return _unsupported(
-            "Its boot disk outlives its VM, so a recreated VM keeps its image and a replaced one leaves a "
-            "disk behind. Give it a template whose boot disk has autoDelete set to true."
+            "The group's boot disks are kept when a VM is deleted, so a recreated VM keeps its image and a "
+            "replaced one leaves a disk behind. Give the group a template whose boot disk has autoDelete "
+            "set to true."
         )
     if template.boot_name:
         return _unsupported(
-            f"Its boot disk is always named {template.boot_name}, and a disk that has that name is attached "
-            "with the image that it has. Give it a template whose boot disk has no diskName."
+            f"The group's boot disk is always named {template.boot_name}, so an existing disk of that name "
+            "is reused with its old image. Give the group a template whose boot disk has no diskName."
         )
     return None
 
@@ -70,8 +76,9 @@ def kept_by_vms(template: Template, vms: list[Vm], policy: Json) -> Blocker | No
     keeping = [vm.name for vm in vms if vm.template and vm.template.boot_outlives]
     if keeping and policy["replacementMethod"] == "RECREATE":
         return _unsupported(
-            f"{len(keeping)} of its VMs, such as {keeping[0]}, are on a template that keeps the boot disk, "
-            "so recreating them would not change their image. Have the group delete them and make new ones."
+            f"{len(keeping)} of the group's VMs, such as {keeping[0]}, are on a template that keeps the "
+            "boot disk, so recreating them would not change their image. Have the group delete them and "
+            "make new ones."
         )
     return None
 

@@ -62,8 +62,8 @@ def _plan(
     if group.tags_pending and not group.settings.on_tags and operation.kind is not Kind.ROLL_BACK:
         return Blocker(
             Reason.PENDING_CHANGES,
-            "Its all-instances configuration has a change that an update would apply too. "
-            "Apply it yourself, or set rollwright-on-tags.",
+            "The group's all-instances configuration has a change that an update would apply too. Apply "
+            "the change yourself, or set rollwright-on-tags.",
         )
     own = restore.update_policy.own if restore.update_policy else manager.policy
     if isinstance(policy := checked_policy(inventory, group, operation, own), Blocker):
@@ -125,7 +125,7 @@ def _would_replace(inventory: Inventory, native: Native) -> Blocker | None:
     if behind := sum(not template or (template.content, template.image) != launched for template in theirs):
         return Blocker(
             Reason.PENDING_CHANGES,
-            f"{behind} of its VMs are on an older template, so they cannot be retagged in place. "
+            f"{behind} of the group's VMs are on an older template, so they cannot be retagged in place. "
             "Update them, or set rollwright-on-drift.",
         )
     return None
@@ -146,7 +146,9 @@ def _aim(
     if not inventory.library.is_usable(image):
         reason = Reason.NO_WAY_BACK if operation.kind is Kind.ROLL_BACK else Reason.DOES_NOT_FIT
         return Blocker(
-            reason, f"{image.label} is deleted or obsolete. Publish a newer image, or pin the group to one."
+            reason,
+            f"{image.label} is deleted or obsolete. Publish a newer image, or pin the group to a usable "
+            "image.",
         )
     if operation.kind is Kind.ROLL_BACK:
         template = earlier_template(inventory, native, restore, image) or template

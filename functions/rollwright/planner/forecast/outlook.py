@@ -19,8 +19,8 @@ from rollwright.planner.wave_view import WaveView
 from rollwright.policy.model import Mode
 
 _NO_END = {
-    Reason.PAUSED: "it is paused, with no end in sight",
-    Reason.FROZEN: "it is frozen, with no end in sight",
+    Reason.PAUSED: "the rollout is paused with no end time",
+    Reason.FROZEN: "the rollout is frozen with no known end",
 }
 
 
@@ -140,7 +140,7 @@ def _obstacles(
     lines = [line for group in behind if (line := projection.lines.line_of(group))]
     is_working = lines or any(release.id in group.running_or_bringing for group in _busy(waves))
     if projection.is_cut_short and (is_working or not has_passed):
-        yield "its end is too far off to work out"
+        yield "the finish is too far off to estimate"
     reasons = {line.waits_for.reason for line in lines if line.waits_for}
     yield from (cause for reason, cause in _NO_END.items() if reason in reasons)
     for wave in waves if not has_passed else ():
@@ -161,7 +161,7 @@ def _why_it_stands(view: View, wave: WaveView, release: Release) -> str:
         return f"{wave.label} has yet to finish {wave.release.label}"
     if wave.state.proven:
         return f"a group of {wave.label} waits for something that has no set end"
-    return f"no group of {wave.label} can prove the image"
+    return f"no group of {wave.label} can test the image"
 
 
 def _assumptions(

@@ -36,11 +36,15 @@ def _renewal(view: View, group: GroupView) -> Proposal | Decision | None:
         return hold(Reason.REFRESH_FAILED, group.avoids.detail)
     if may_show_replaced_instances(view, group):
         return wait(
-            Reason.SETTLING, "Its update ended just now. It waits a minute, to be sure of its instances."
+            Reason.SETTLING,
+            "The group's update ended just now. Rollwright waits a minute for the list of instances to "
+            "catch up.",
         )
     if not group.listed.reversible:
-        age = f"Its oldest instance is {spoken(view.now - oldest.replaceable)} old"
-        remedy = "Restore it, or publish a newer image." if group.waves else "Give the group another image."
+        age = f"The group's oldest instance is {spoken(view.now - oldest.replaceable)} old"
+        remedy = (
+            "Restore the image, or publish a newer one." if group.waves else "Give the group another image."
+        )
         return hold(
             Reason.IMAGE_GONE, f"{age}, and cannot be replaced: {labels(group.launches)} is gone. {remedy}"
         )
@@ -53,7 +57,9 @@ def _renewal(view: View, group: GroupView) -> Proposal | Decision | None:
     operation = new_operation(
         view, group, Kind.REFRESH, Reason.TOO_OLD, group.launches, launched_before=before
     )
-    detail = f"Its old instances are replaced, because its max_instance_age is {spoken(oldest.limit)}."
+    detail = (
+        f"The group's old instances are replaced, because its max_instance_age is {spoken(oldest.limit)}."
+    )
     detail += f" New instances get {labels(group.launches)}, which the group now launches." * group.is_mixed
     return Proposal(group, operation, detail, waits_for_an_image_until=renewal.stops_waiting)
 

@@ -43,7 +43,7 @@ def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
     for wave, release in due.items():
         image = release.copy_in(listed.region, listed.owner) or (release.images[0] if group.absent else None)
         if not image:
-            detail = f"{release.label} has no copy in {listed.region} yet. Copy it there."
+            detail = f"{release.label} has no copy in {listed.region} yet. Copy the image there."
             return wait_or_hold(Blocker(Reason.NO_COPY, detail, wave.state.since or view.now), view.now)
         images[wave.architecture] = image
 
@@ -66,7 +66,7 @@ def propose_roll(view: View, group: GroupView) -> Proposal | Decision | None:
     )
     role = f", as the canary of {group.waves[0].label}" * is_canary + ", for a second try" * bool(second_try)
     role += ", expedited" * bool(expedited)
-    detail = f"It goes from {labels(before)} to {labels(images)}{role}. {caveat(group)}".strip()
+    detail = f"The group goes from {labels(before)} to {labels(images)}{role}. {caveat(group)}".strip()
     return Proposal(group, operation, detail, waves, second_try=second_try)
 
 
@@ -74,7 +74,7 @@ def caveat(group: GroupView) -> str:
     """Empty unless a parameter gives the group its image."""
     return (
         f"Every launch takes the image in {group.listed.image_parameter} at once, so Rollwright can neither "
-        "keep a bad image from it nor roll it back."
+        "keep a bad image from the group nor roll the group back."
     ) * bool(group.listed.image_parameter)
 
 
@@ -114,6 +114,6 @@ def first_move(view: View, group: GroupView) -> str:
         if is_outside(image) and image.created and image.id not in group.listed.gone
     }
     return (
-        f"This is its first move from {labels(outside)}, which is not an image of {group.settings.channel}. "
-        "Check that the group is in the right channel."
+        f"This is the group's first move from {labels(outside)}, which is not an image of "
+        f"{group.settings.channel}. Check that the group is in the right channel."
     ) * bool(outside)

@@ -14,5 +14,5 @@ def propose_refresh_for_drift(view: View, group: GroupView) -> Proposal | Decisi
     if not has_launch_drift(group) or tag_change(group):
         return None
     operation = new_operation(view, group, Kind.REFRESH, Reason.LAUNCH_DRIFT, group.launches)
-    detail = "Its launch settings changed, so its instances are replaced."
+    detail = "The group's launch settings changed, so its instances are replaced."
     return edits_have_settled(view, group) or Proposal(group, operation, detail)

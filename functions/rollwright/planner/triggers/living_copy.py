@@ -28,7 +28,7 @@ def propose_living_copy(view: View, group: GroupView) -> Proposal | None:
     operation = new_operation(
         view, group, Kind.ROLL, Reason.IMAGE_GONE, images, group.launches, in_place=in_place
     )
-    detail = f"{labels(gone)} is gone, so it moves to the copy {labels(copies)}."
-    then = "With on-drift, a refresh may then replace its instances."
+    detail = f"{labels(gone)} is gone, so the group moves to the copy {labels(copies)}."
+    then = "Since on-drift is set, a refresh may then replace the group's instances."
     effect = then if group.settings.on_drift else "No instance is replaced."
     return Proposal(group, operation, f"{detail} {effect}" if in_place else detail)

@@ -36,7 +36,7 @@ def propose_rollback(view: View, group: GroupView) -> Proposal | Decision | None
     operation = new_operation(
         view, group, Kind.ROLL_BACK, Reason.GOING_BACK, images, group.launches, idle=idle
     )
-    return Proposal(group, operation, f"It goes back to {labels(images)}.")
+    return Proposal(group, operation, f"The group rolls back to {labels(images)}.")
 
 
 def _serving_nothing(health: GroupHealth, leaving: Collection[str]) -> int:

@@ -29,6 +29,7 @@ def propose_stack_update(view: View, group: GroupView) -> Proposal | Decision | 
         # People were told when it went back, and its hold says more than this obstacle would.
         return ASKED if found is ASKED else None
     detail = (
-        f"Its stack still names the image that it left, so the parameter is set to {labels(group.launches)}."
+        "The group's stack still names the image that was rolled back, so the stack's parameter is set to "
+        f"{labels(group.launches)}."
     )
     return Proposal(group, operation, detail)

@@ -32,5 +32,5 @@ def propose_tag_change(view: View, group: GroupView) -> Proposal | Decision | No
     tags = change if kind is Kind.RETAG else TagChange()
     operation = new_operation(view, group, kind, Reason.TAGS_CHANGED, group.launches, tags=tags)
     return Proposal(
-        group, operation, f"Its tags changed{f' ({keys})' * bool(keys)}, so its instances are {done}."
+        group, operation, f"The group's tags changed{f' ({keys})' * bool(keys)}, so its instances are {done}."
     )

@@ -35,41 +35,55 @@ def _machine(reader: ScopeReader, new: Json, name: str) -> str:
     machine = reader.instance_type(name)
     architectures = machine.get("ProcessorInfo", {}).get("SupportedArchitectures")
     if architectures and new.get("Architecture", "x86_64") not in architectures:
-        return f"It is for {new['Architecture']}, which {name} cannot run. Change the instance type."
+        return f"The image is for {new['Architecture']}, which {name} cannot run. Change the instance type."
     modes = machine.get("SupportedBootModes")
     if modes and new.get("BootMode") in ("uefi", "legacy-bios") and new["BootMode"] not in modes:
-        return f"It boots with {new['BootMode']}, which {name} cannot. Change the instance type or the image."
+        return (
+            f"The image boots with {new['BootMode']}, which {name} does not support. Change the instance "
+            "type or the image."
+        )
     if machine.get("NetworkInfo", {}).get("EnaSupport") == "required" and not new.get("EnaSupport"):
-        return f"It lacks ENA support, which {name} needs. Build it with the driver, and with --ena-support."
+        return (
+            f"The image lacks ENA support, which {name} needs. Build the image with the ENA driver, and "
+            "with --ena-support."
+        )
     for trait, words in _TRAITS.items():
         supported = machine.get(f"Supported{trait}s")
         if supported and trait in new and new[trait] not in supported:
             remedy = "Change the instance type or the image."
-            return f"Its {words} is {new[trait]}, which {name} does not support. {remedy}"
+            return f"The image's {words} is {new[trait]}, which {name} does not support. {remedy}"
     lists = new.get("InstanceTypeSpecification", {})
     allowed, refused = (
         [fnmatchcase(name, entry["InstanceType"]) for entry in lists.get(key, ())]
         for key in ("SupportedInstanceTypes", "UnsupportedInstanceTypes")
     )
     if any(refused) or (allowed and not any(allowed)):
-        return f"Its publisher does not support {name}. Change the instance type."
+        return f"The image's publisher does not support {name}. Change the instance type."
     return ""
 
 
 def _options(new: Json, data: Json) -> str:
     """The template's settings that rely on the image."""
     if new.get("RootDeviceType") == "instance-store" and data.get("HibernationOptions", {}).get("Configured"):
-        return "Its root device type is instance-store, and hibernation needs EBS. Build an EBS image."
+        return (
+            "The image's root device type is instance-store, and hibernation needs EBS. Build an EBS image."
+        )
     is_confidential = data.get("CpuOptions", {}).get("AmdSevSnp") == "enabled"
     if is_confidential and new.get("BootMode") not in ("uefi", "uefi-preferred"):
-        return "It does not boot with uefi, which the template's AMD SEV-SNP needs. Rebuild it."
+        return (
+            "The image does not boot with uefi, which the launch template's AMD SEV-SNP needs. Rebuild the "
+            "image with uefi."
+        )
     needs_ena = any(
         nic.get("InterfaceType", "").startswith("efa")
         or nic.get("EnaSrdSpecification", {}).get("EnaSrdEnabled")
         for nic in data.get("NetworkInterfaces", ())
     )
     if needs_ena and not new.get("EnaSupport"):
-        return "It lacks ENA support, which the template's network interface needs. Rebuild it."
+        return (
+            "The image lacks ENA support, which the launch template's network interface needs. Rebuild the "
+            "image with ENA support."
+        )
     return ""
 
 
@@ -78,12 +92,15 @@ def _disks(new: Json, old: Json | None, mappings: list[Json]) -> str:
     old_root, new_root = (old or {}).get("RootDeviceName"), new.get("RootDeviceName")
     if old_root and new_root and old_root != new_root and (old_root in disks or new_root in disks):
         return (
-            f"Its root device is {new_root}, not {old_root}, so the template's disk settings would reach "
-            f"another disk. Build it with {old_root}, or change the template."
+            f"The image's root device is {new_root}, not {old_root}, so the launch template's disk settings "
+            f"would apply to another disk. Build the image with {old_root}, or change the launch template."
         )
     for mapping in new.get("BlockDeviceMappings", ()):
         device = mapping["DeviceName"]
         needed, given = mapping.get("Ebs", {}).get("VolumeSize"), disks.get(device, {}).get("VolumeSize")
         if needed and given and given < needed:
-            return f"It needs {needed} GiB on {device}, and the template gives {given}. Raise that."
+            return (
+                f"The image needs {needed} GiB on {device}, and the launch template gives {given}. Raise "
+                "the volume size in the launch template."
+            )
     return ""

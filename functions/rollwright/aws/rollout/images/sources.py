@@ -125,7 +125,9 @@ def _built(scope: Scope, recipe: str, found: Found) -> list[str]:
             elif outputs and "dateCreated" in build:
                 created = datetime.fromisoformat(build["dateCreated"]).astimezone(UTC)
                 image = Image(outputs[0]["image"], "", outputs[0].get("name", ""), created=created)
-                found.passed_over.append(PassedOver(image, f"is of a build that is {status}, not AVAILABLE"))
+                found.passed_over.append(
+                    PassedOver(image, f"comes from a build that is {status}, not AVAILABLE")
+                )
     return here
 
 

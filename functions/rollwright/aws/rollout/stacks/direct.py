@@ -22,9 +22,10 @@ def old_first_problem(group: AwsGroup, operation: Operation) -> Blocker | None:
         return None
     return Blocker(
         Reason.UPDATE_POLICY,
-        f"Its stack {owner.name} ends an old instance before it launches the new one, and a refresh would "
-        f"run both at once. In the policy, set `refresh.min_healthy` to {_floor(group)} and "
-        "`refresh.max_healthy` to 100 to do as the stack does, or `refresh.max_healthy` to 110 to run both.",
+        f"The group's stack {owner.name} terminates an old instance before it launches the new one, but an "
+        "instance refresh would run both at once. In the policy, set `refresh.min_healthy` to "
+        f"{_floor(group)} and `refresh.max_healthy` to 100 to do as the stack does, or "
+        "`refresh.max_healthy` to 110 to run both.",
     )
 
 

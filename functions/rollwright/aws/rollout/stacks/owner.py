@@ -10,7 +10,7 @@ from rollwright.aws.session import Json
 from rollwright.aws.stack_template import StackTemplate
 from rollwright.errors import CloudError, RollwrightError
 
-DIRECTLY = "remove rollwright-stack-parameter to roll the group directly"
+DIRECTLY = "remove the tag rollwright-stack-parameter to roll the group by instance refresh"
 
 
 class MismatchError(RollwrightError):

@@ -74,7 +74,9 @@ def keep_entry_current(group: AwsGroup) -> None:
         if error.transient:
             raise
         # The planner finds that the stack is behind, and updates it when it can.
-        log.warning("The entry that the stack of %s reads was not written. %s", group.name, error)
+        log.warning(
+            "The Parameter Store value that the stack of %s reads was not written. %s", group.name, error
+        )
 
 
 def stack_state(group: AwsGroup) -> StackState:

@@ -23,8 +23,8 @@ def slow_start_problem(group: AwsGroup, operation: Operation, policy: UpdatePoli
     if not extra or pause is None or pause >= (needed := time_to_judge(group) + extra):
         return ""
     return (
-        f"The stack's update policy goes on after {pause} seconds, and it takes {needed} to tell a slow "
-        f"image from a bad one. {_longer_pause(policy, needed)}."
+        f"The stack's update policy goes on after {pause} seconds, and Rollwright needs {needed} seconds to "
+        f"tell a slow image from a bad one. {_longer_pause(policy, needed)}."
     )
 
 
@@ -46,7 +46,7 @@ def _haste(group: AwsGroup, operation: Operation, policy: UpdatePolicy) -> str:
     unseen = "joins its ECS cluster" if is_in_ecs(group.native.asg) else "passes its load balancer's check"
     return (
         f"goes on after {pause} seconds whether or not a new instance {unseen}, and Rollwright needs "
-        f"{needed} to stop a bad image. {_longer_pause(policy, needed)}"
+        f"{needed} seconds to stop a bad image. {_longer_pause(policy, needed)}"
     )
 
 

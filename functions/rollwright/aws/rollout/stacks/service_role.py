@@ -17,8 +17,8 @@ _READABLE = re.compile(r"AWS::((AutoScaling|EC2|ElasticLoadBalancing(V2)?)::\w+|
 def check_service_role(owner: Owner, policy: UpdatePolicy, templates: Collection[str]) -> None:
     if not owner.stack.get("RoleARN") and (need := next(_needs(owner, policy, templates), None)):
         raise MismatchError(
-            f"Its stack {owner.name} has no service role, so an update would run as Rollwright, and {need}. "
-            f"Deploy the stack once with --role-arn, or {DIRECTLY}."
+            f"The group's stack {owner.name} has no service role, so an update would run as Rollwright, and "
+            f"{need}. Deploy the stack once with --role-arn, or {DIRECTLY}."
         )
 
 

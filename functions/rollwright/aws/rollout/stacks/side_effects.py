@@ -16,12 +16,16 @@ def check_capacity(group: AwsGroup, owner: Owner, policy: UpdatePolicy) -> None:
         try:
             declared = owner.template.get(owner.declared, "Properties", size)
         except UnknownValueError:
-            declared = "a value that cannot be worked out here"
+            declared = "a value that Rollwright cannot resolve"
         if declared not in (None, str(asg[size])) and not _keeps_its_size(group, policy):
-            remedy = "Leave it out of the template" if size == "DesiredCapacity" else "Make the two agree"
+            remedy = (
+                "Leave DesiredCapacity out of the stack's template"
+                if size == "DesiredCapacity"
+                else "Make the stack's template and the group agree"
+            )
             raise MismatchError(
-                f"A stack update would reset its {size} from {asg[size]} to {declared}. "
-                f"{remedy}, or {DIRECTLY}."
+                f"A stack update would reset the group's {size} from {asg[size]} to {declared}. {remedy}, "
+                f"or {DIRECTLY}."
             )
 
 
@@ -41,8 +45,8 @@ def check_parameter_store(group: AwsGroup, owner: Owner, templates: Collection[s
 
     def changed(name: str) -> MismatchError:
         return MismatchError(
-            f"{name} has changed in Parameter Store since the stack {owner.name} was deployed, "
-            "and an update would bring that in too. Deploy the stack yourself first."
+            f"{name} has changed in Parameter Store since the stack {owner.name} was deployed, and an "
+            "update would apply that change too. Deploy the stack yourself first."
         )
 
     for each in stack["Parameters"]:
@@ -50,7 +54,7 @@ def check_parameter_store(group: AwsGroup, owner: Owner, templates: Collection[s
             if not (now := read_parameter(scope, name := each["ParameterValue"])):
                 raise MismatchError(
                     f"{key} of the stack {owner.name} names {name}, which is not in Parameter Store, so "
-                    "CloudFormation refuses every update. Create it again."
+                    "CloudFormation refuses every update. Create the parameter again."
                 )
             if now["Value"] != each["ResolvedValue"] and template.reaches_a_resource(key):
                 raise changed(name)

@@ -84,8 +84,8 @@ class UpdatePolicy(NamedTuple):
         """For a group of `size` with a MaxSize of `most`: the end of a sentence, then the remedy."""
         if self.replaces_group:
             return (
-                "replaces the whole group with a new one, which cannot be followed or keep its capacity. "
-                "Use AutoScalingRollingUpdate or AutoScalingInstanceRefresh"
+                "replaces the whole group with a new one, which Rollwright cannot track, and which does "
+                "not keep the present capacity. Use AutoScalingRollingUpdate or AutoScalingInstanceRefresh"
             )
         if self.rolling and (refused := _refusal(self.rolling, most)):
             return refused
@@ -118,7 +118,10 @@ def _refusal(rolling: Rolling, most: int) -> str:
     if rolling.pause is None or rolling.pause > _LONGEST_PAUSE:
         return "has a PauseTime that CloudFormation refuses. Give one such as PT5M, and at most PT1H"
     if stopped := sorted(rolling.suspends & _MUST_RUN):
-        return f"suspends {stopped[0]}, so no new instance could take over. Take that out of SuspendProcesses"
+        return (
+            f"suspends {stopped[0]}, so no new instance could take over. Take that process out of "
+            "SuspendProcesses"
+        )
     return ""
 
 

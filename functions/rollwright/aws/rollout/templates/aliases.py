@@ -51,8 +51,8 @@ def unenrolled_follower(
             if followed and other != name and not reader.settings[other].channel:
                 return Blocker(
                     Reason.SHARED_TEMPLATE,
-                    f"{other} is in no channel, and follows {followed[0]} of the same template, {template}. "
-                    "Enrol it, or pin it to a version number.",
+                    f"{other} is in no channel, and follows {followed[0]} of the same launch template, "
+                    f"{template}. Enrol {other}, or pin it to a version number.",
                 )
     return None
 
@@ -83,7 +83,10 @@ def pin(reader: ScopeReader, name: str, templates: Collection[str]) -> None:
             _switch(reader, group, numbers)
         except CloudError as error:
             # A refresh with a desired configuration locks its group. Any other refusal would last for ever.
-            message, is_locked = f"{group} could not be pinned. {error}", error.code == "ValidationError"
+            message, is_locked = (
+                f"{group} could not be pinned to a launch template version. {error}",
+                error.code == "ValidationError",
+            )
             last = reader.last_refresh(group) if is_locked and group != name else {}
             if last.get("Status") in ACTIVE:
                 raise BusyError(message, last.get("StartTime", reader.aws.now())) from error
@@ -110,7 +113,7 @@ def give_back(reader: ScopeReader, name: str, pinned_to: Ref, alias: str) -> Non
         _switch(reader, name, {pinned_to: alias})
     except CloudError as error:
         raise CloudError(
-            f"{name} could not be given {alias} back. {error}", transient=error.transient
+            f"{name} could not be set back to {alias}. {error}", transient=error.transient
         ) from error
     _forget(reader, name, pinned_to.template)
 

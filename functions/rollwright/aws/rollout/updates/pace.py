@@ -68,7 +68,7 @@ def weight_problem(group: AwsGroup) -> Blocker | None:
         return None
     return Blocker(
         Reason.UPDATE_POLICY,
-        f"It has an instance weight of {weight} and a desired capacity of {desired}, so a refresh may "
-        f"replace all {group.size} instances at once. Make every weight smaller than the desired capacity, "
-        "or accept the outage with `refresh: {min_healthy: 0}` in the policy.",
+        f"The group has an instance weight of {weight} and a desired capacity of {desired}, so a refresh "
+        f"may replace all {group.size} instances at once. Make every weight smaller than the desired "
+        f"capacity, or accept the outage with `refresh: {{min_healthy: 0}}` in the policy.",
     )

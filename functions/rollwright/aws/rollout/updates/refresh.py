@@ -61,8 +61,8 @@ def refresh_token(group: AwsGroup, operation: Operation) -> Blocker | RefreshTok
     last = native.reader.last_refresh(group.name)
     if last.get("Status") in ACTIVE:
         detail = (
-            f"Someone else's instance refresh, {last['InstanceRefreshId']}, is running. "
-            "It goes on when that has ended."
+            f"Someone else's instance refresh, {last['InstanceRefreshId']}, is running. Rollwright "
+            "continues when that refresh has ended."
         )
         return Blocker(Reason.FOREIGN_UPDATE, detail, last.get("StartTime", native.reader.aws.now()))
     comparable = bool(slots(native.asg)) and not group.image_parameter and not _selects_by_attributes(native)

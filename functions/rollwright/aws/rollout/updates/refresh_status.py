@@ -91,19 +91,19 @@ def after_update(group: AwsGroup, operation: Operation, since: timedelta, token:
     if operation.in_place or not group.lacking(operation.images):
         return UpdateStatus(UpdateState.ENDED, group, token, 100)
     if refresh.may_mend_itself(group, operation) and since < _LEAVES_WITHIN:
-        words = "It waits for the group to replace the instances that failed."
+        words = "Rollwright waits for the group to replace the instances that failed."
         return UpdateStatus(UpdateState.RUNNING, group, token, words=words, changes_soon=True)
     prepared = preflight.stack_problem(group) or refresh.refresh_token(group, operation)
     if isinstance(prepared, Blocker):
         return UpdateStatus(UpdateState.RUNNING, group, token, words=prepared.detail)
-    words = "Its other instances are replaced next."
+    words = "The group's other instances are replaced next."
     return UpdateStatus(UpdateState.READY_FOR_NEXT, group, pack(prepared), words=words)
 
 
 def stop(group: AwsGroup, operation: Operation, token: RefreshToken) -> None:
     # Neither call names a refresh, so make sure that the running one is still ours.
     if not (found := _find(group, token)):
-        raise CloudError(f"The refresh of {group.name} does not show yet.", transient=True)
+        raise CloudError(f"AWS does not list the instance refresh of {group.name} yet.", transient=True)
     if found["Status"] not in _CAN_BE_STOPPED:
         return
     # AWS's own rollback keeps the refresh's gentle pace. Rollwright's is as fast as health allows.

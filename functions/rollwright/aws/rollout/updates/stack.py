@@ -109,12 +109,15 @@ def _trying_again_directly(
 ) -> Blocker | Prepared:
     """A refresh can wait for a slow instance. The stack would go on before there was a verdict."""
     if isinstance(prepared := refresh.prepare(group, operation), Blocker):
-        return prepared._replace(detail=f"{why} Until then its second try needs a refresh. {prepared.detail}")
+        return prepared._replace(
+            detail=f"{why} Until then the image's second try needs an instance refresh. {prepared.detail}"
+        )
     return replace(
         prepared,
-        left_to_do=f"Its second try is made directly, and leaves its stack as it is. {why}\n\n"
-        "If the image passes, do that and give the group a longer `refresh.warmup`. Then have the stack's "
-        f"next deployment resolve {route.parameter} to {route.image}, or it may bring the older image back.",
+        left_to_do="The image's second try uses an instance refresh, and does not update the group's stack. "
+        f"{why}\n\nIf the image passes, make that change and give the group a longer `refresh.warmup`. "
+        f"Then have the stack's next deployment resolve {route.parameter} to {route.image}, or it may "
+        "bring the older image back.",
     )
 
 
@@ -128,10 +131,10 @@ def _going_back_directly(group: AwsGroup, operation: Operation, why: str) -> Blo
     images = " and ".join(preflight.swaps(group, operation).values())
     return replace(
         prepared,
-        left_to_do=f"It goes back directly, and its stack keeps the image that it leaves. Set the parameter "
-        f"{group.settings.stack_parameter} to {images} in the stack's next deployment, or that may bring "
-        "the bad image back. Rollwright sets it as soon as the stack can be updated.\n\n"
-        f"Rollwright could not update the stack: {why}",
+        left_to_do="The group rolls back by instance refresh, so its stack still names the bad image. "
+        f"Set the parameter {group.settings.stack_parameter} to {images} in the stack's next deployment, "
+        "or that deployment may bring the bad image back. Rollwright sets the parameter as soon as the "
+        f"stack can be updated.\n\nRollwright could not update the stack: {why}",
     )
 
 
@@ -170,7 +173,10 @@ def _status(group: AwsGroup, operation: Operation, token: StackToken, *, stoppin
     if _is_final(last):
         return UpdateStatus(UpdateState.ENDED, read_group(reader, group.name), operation.token, **facts)
     percent = 100 - 100 * group.lacking(operation.images) // max(1, len(group.instances))
-    words, soon = f"Its stack {last['StackName']} is in {last['ResourceStatus']}.", not (problem or stopping)
+    words, soon = (
+        f"The group's stack {last['StackName']} is in {last['ResourceStatus']}.",
+        not (problem or stopping),
+    )
     return UpdateStatus(
         UpdateState.RUNNING, group, operation.token, percent, words, changes_soon=soon, **facts
     )
@@ -179,7 +185,9 @@ def _status(group: AwsGroup, operation: Operation, token: StackToken, *, stoppin
 def advance(group: AwsGroup, operation: Operation, token: StackToken) -> StackToken:
     if token.refresh:
         if preflight.swaps(group, operation):
-            raise MismatchError("Its image was changed again before its instances could be refreshed.")
+            raise MismatchError(
+                "The group's image was changed again before its instances could be refreshed."
+            )
         return replace(token, refresh=refresh.start(group, operation, token.refresh))
     if preflight.stack_problem(group):
         return token
@@ -231,7 +239,9 @@ def _before_the_update(group: AwsGroup, operation: Operation, token: StackToken)
         return UpdateStatus(UpdateState.RUNNING, group, created, words=foreign.detail, blocker=foreign)
     ready = found["Status"] == "FAILED" or found["ExecutionStatus"] == "AVAILABLE"
     state = UpdateState.READY_FOR_NEXT if ready else UpdateState.RUNNING
-    return UpdateStatus(state, group, created, words="Its change set is being made.", changes_soon=True)
+    return UpdateStatus(
+        state, group, created, words="CloudFormation is creating the change set.", changes_soon=True
+    )
 
 
 def _after_the_update(
@@ -239,7 +249,7 @@ def _after_the_update(
 ) -> UpdateStatus:
     if preflight.swaps(group, operation):
         problem = Problem(
-            Cause.NO_EFFECT, "Its stack was updated, and the group launches another image", ended
+            Cause.NO_EFFECT, "The stack was updated, but the group launches another image", ended
         )
         return UpdateStatus(
             UpdateState.RUNNING, group, operation.token, problems=(problem,), changes_soon=True

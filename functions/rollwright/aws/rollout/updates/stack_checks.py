@@ -98,15 +98,17 @@ def _dependants(names: set[str], changes: list[Json]) -> set[str]:
 
 def _usable_owner(group: AwsGroup) -> Owner:
     if not (stack := preflight.owning_stack(group)):
-        raise MismatchError(f"No CloudFormation stack owns it, so {DIRECTLY}.")
+        raise MismatchError(f"No CloudFormation stack owns the group, so {DIRECTLY}.")
     name, status, reader = stack["StackName"], stack["StackStatus"], group.native.reader
     if stack.get("ParentId"):
         raise MismatchError(
-            f"Its stack {name} is nested. Only the root may update that, and doing so reads every nested "
-            f"template again. Give the group a stack of its own, or {DIRECTLY}."
+            f"The group's stack {name} is nested. It can be updated only through its root stack, and doing "
+            f"so reads every nested template again. Give the group a stack of its own, or {DIRECTLY}."
         )
     if status.endswith("_FAILED") or status == "ROLLBACK_COMPLETE":
-        raise MismatchError(f"Its stack {name} is in {status}, and takes no update. Mend the stack.")
+        raise MismatchError(
+            f"The group's stack {name} is in {status}, and cannot be updated. Repair the stack."
+        )
     try:
         # The role may read a stack's events only if it may update the stack.
         reader.once(
@@ -118,12 +120,12 @@ def _usable_owner(group: AwsGroup) -> Owner:
     except CloudError as error:
         raise explained(error, stack) from None
     if not owner:
-        raise MismatchError(f"The stack {name} no longer declares it, so {DIRECTLY}.")
+        raise MismatchError(f"The stack {name} no longer declares the group, so {DIRECTLY}.")
     if "AWS::LanguageExtensions" in owner.transforms:
         raise MismatchError(
-            f"Its stack {name} uses the AWS::LanguageExtensions transform, with which CloudFormation does "
-            "not apply a new parameter value to the previous template. "
-            f"Do without the transform, or {DIRECTLY}."
+            f"The group's stack {name} uses the AWS::LanguageExtensions transform, with which "
+            "CloudFormation does not apply a new parameter value to the previous template. Do without the "
+            f"transform, or {DIRECTLY}."
         )
     return owner
 
@@ -135,17 +137,21 @@ def _parameter(group: AwsGroup, operation: Operation, owner: Owner) -> tuple[str
             ", ".join(sorted(each["ParameterKey"] for each in owner.stack.get("Parameters", ()))) or "none"
         )
         raise MismatchError(
-            f"Its stack {owner.name} has no parameter {key}. It has: {known}. Correct the tag."
+            f"The group's stack {owner.name} has no parameter {key}. Its parameters are: {known}. Correct "
+            "the tag rollwright-stack-parameter."
         )
     swaps = preflight.swaps(group, operation) or {image.id: image.id for image in group.launches}
     if len(swaps) > 1:
-        raise MismatchError(f"It needs {len(swaps)} images changed, and {key} holds one, so {DIRECTLY}.")
+        raise MismatchError(
+            f"The group needs {len(swaps)} images changed, but the parameter {key} holds only one, so "
+            f"{DIRECTLY}."
+        )
     ((present, image),) = swaps.items()
     is_known = operation.reason == Reason.STACK_BEHIND or _was_rolled_directly(group)
     if parameter.image != present and not is_known:
         raise MismatchError(
-            f"It launches {present}, and {key} of the stack {owner.name} is {parameter.image}. Name the "
-            "parameter that holds its image, or bring the stack into line with the group."
+            f"The group launches {present}, but {key} of the stack {owner.name} is {parameter.image}. Name "
+            "the parameter that holds the group's image, or update the stack to match the group."
         )
     declared, value = (
         owner.template.document["Parameters"][key],
@@ -185,14 +191,14 @@ def _path(template: StackTemplate, parameter: str, own: str) -> set[str]:
     for name, paths in users.items():
         if beyond := paths - {_IN_TEMPLATE, _IN_OVERRIDE if name == own else ""}:
             raise MismatchError(
-                f"{parameter} also reaches {name}{min(beyond)}, and only the image may change. "
-                f"Give the image a parameter of its own, or {DIRECTLY}."
+                f"{parameter} is also used in {name}{min(beyond)}, and only the image may change. Give the "
+                f"image a parameter of its own, or {DIRECTLY}."
             )
     followers = [template.users_of(f"{name}.LatestVersionNumber").keys() for name in templates]
     if others := sorted(set().union(*followers) - {own}):
         raise MismatchError(
-            f"{parameter} also reaches {others[0]}, which would get the image out of its turn. "
-            f"Give each group its own launch template and parameter, or {DIRECTLY}."
+            f"{parameter} also reaches {others[0]}, which would get the image before its turn. Give each "
+            f"group its own launch template and parameter, or {DIRECTLY}."
         )
     if not users or not all(followers):
         raise MismatchError(
@@ -207,8 +213,8 @@ def _check_followers(group: AwsGroup) -> None:
         for asg in group.native.reader.users_of(template):
             if Ref(template, LATEST) in refs(asg) and (other := asg["AutoScalingGroupName"]) != group.name:
                 raise MismatchError(
-                    f"{other} follows $Latest of the same template, {template}, and would get the image "
-                    "out of its turn. Pin it to a version number."
+                    f"{other} follows $Latest of the same launch template, {template}, and would get the "
+                    f"image before its turn. Pin {other} to a version number."
                 )
 
 
@@ -218,8 +224,8 @@ def _update_policy(group: AwsGroup, operation: Operation, owner: Owner) -> Updat
         policy = UpdatePolicy.of(owner.template, owner.declared)
     except UnknownValueError:
         raise MismatchError(
-            f"{subject} has a value that cannot be worked out here, so it may drain the group. "
-            f"Give it plain values or parameters, or {DIRECTLY}."
+            f"{subject} has a value that Rollwright cannot resolve, so an update might take too many "
+            f"instances out of service. Use plain values or parameters, or {DIRECTLY}."
         ) from None
     least = min(preferences(group, operation, skips=True)["MinHealthyPercentage"], _KEPT_IN_SERVICE)
     problem = policy.problem(asg["DesiredCapacity"], asg["MaxSize"], least)
@@ -228,7 +234,9 @@ def _update_policy(group: AwsGroup, operation: Operation, owner: Owner) -> Updat
     room = room_for_replacements(group) if policy.replaces_instances else None
     old_first = policy.ends_old_first(asg["DesiredCapacity"], asg["MaxSize"])
     if room and not room.spare and not (room.is_freed and old_first):
-        remedy = "Have the policy end an old instance first, as MinInstancesInService: 0 does, or "
+        remedy = (
+            "Have the update policy terminate an old instance first, as MinInstancesInService: 0 does, or "
+        )
         raise MismatchError(
             f"{room.limit}, so the stack's update could not launch a replacement. "
             f"{remedy if room.is_freed else 'To go on, '}{room.other_remedy}."

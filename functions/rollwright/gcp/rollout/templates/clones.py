@@ -51,7 +51,8 @@ def make_clone(inventory: Inventory, source: str, image: str, tags: Tags, disk_t
     found = template_of(inventory.whole_template(path))
     if found not in (template_of(wanted | {"selfLink": path}) for wanted in (document, tagged)):
         raise CloudError(
-            f"The template {resource_name(path)} exists, and is not Rollwright's clone. Delete it."
+            f"The template {resource_name(path)} has the name that Rollwright needs for its copy, but other "
+            "content. Delete that template."
         )
     return path
 
@@ -62,7 +63,7 @@ def over_quota(inventory: Inventory, clones: list[Clone]) -> Blocker | None:
             quota = inventory.template_quota(path.split("/")[1])
             if quota and 0 <= quota["limit"] <= quota.get("usage", 0):
                 detail = f"The project's quota of {quota['limit']:.0f} instance templates is used up."
-                return Blocker(Reason.ERROR, f"{detail} Delete some, or ask for more.")
+                return Blocker(Reason.ERROR, f"{detail} Delete unused templates, or request a higher quota.")
     return None
 
 
@@ -126,7 +127,7 @@ def prune(inventory: Inventory, restore: Restore, template: str, spared: Collect
             if error.transient:
                 raise
             # Some VM may still be on it. It is tried again after the next update.
-            log.info("The template %s stays. %s", resource_name(path), error)
+            log.info("The template %s could not be deleted. %s", resource_name(path), error)
         else:
             del inventory.templates[path]
     restore.made = [path for path in restore.made if path in inventory.templates]

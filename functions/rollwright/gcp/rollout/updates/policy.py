@@ -25,7 +25,7 @@ def policy_for(
         own.get("mostDisruptiveAllowedAction", "replace")
     )
     if needed.exceeds(ceiling):
-        whose = "The policy" if mig.most_disruptive_allowed_action else "Its update policy"
+        whose = "The policy" if mig.most_disruptive_allowed_action else "The group's update policy"
         return _held(
             f"The change needs the action {needed}. {whose} allows at most {ceiling}. "
             f"To allow it, set mig.most_disruptive_allowed_action to {needed}."
@@ -122,7 +122,9 @@ def _limits(manager: Manager, own: Json, mig: Mig, room: Room | None, *, recreat
     """Always as numbers: Compute Engine may raise a percentage of 0 VMs, and a small group takes none."""
     zones, is_full = len(manager.zones), bool(room and not room.vms)
     if recreates and not is_full and mig.max_surge and mig.max_surge.number:
-        return _held("Its VMs are recreated under their own names, so none can surge. Remove mig.max_surge.")
+        return _held(
+            "The group's VMs are recreated under their own names, so none can surge. Remove mig.max_surge."
+        )
     surge = _given(mig.max_surge) or own.get("maxSurge", {"fixed": zones})
     surges = not recreates and any(surge.values())
     # Compute Engine's default takes VMs down at once. With a surge, each waits for its replacement.
@@ -134,11 +136,15 @@ def _limits(manager: Manager, own: Json, mig: Mig, room: Room | None, *, recreat
     down = _fixed(manager, unavailable, math.floor)
     if down < zones and not surges:
         if recreates or mig.max_surge:
-            why = "Its VMs are recreated, so capacity must dip" if recreates else "It may not surge"
+            why = (
+                "The group's VMs are recreated, so capacity must dip"
+                if recreates
+                else "The group may not surge"
+            )
             return _held(
-                f"{_why_recreated(manager, room) if is_full else why}, and the least that Compute Engine "
-                f"takes for it is {zones} unavailable at a time. "
-                f"Its limit comes to {down}. To allow that, set mig.max_unavailable to {zones}."
+                f"{_why_recreated(manager, room) if is_full else why}, and Compute Engine needs at least "
+                f"{zones} unavailable at a time for this group. The group's limit comes to {down}. To allow "
+                f"that, set mig.max_unavailable to {zones}."
             )
         surges = True
     up = _within(room, max(_fixed(manager, surge, math.ceil), zones)) if surges else 0

@@ -107,7 +107,7 @@ def stop(inventory: Inventory, group: GcpGroup, operation: Operation) -> None:
         except CloudError as error:
             if error.transient:
                 raise
-            log.info("The VMs that failed stay. %s", error)
+            log.info("The failed VMs could not be removed. %s", error)
     if update.reverts:
         # Otherwise the good VMs would be outdated, and the first to go when the group has one too many.
         main, name = manager.versions[0]

@@ -34,7 +34,7 @@ def room_to_surge(inventory: Inventory, manager: Manager, template: Template) ->
     # An even group surges in every zone. The other shapes go where there is room.
     vms = min(free) * len(free) if manager.shape == "EVEN" else sum(free)
     where = " in each zone" * manager.regional
-    return Room(vms if vms >= len(free) else 0, f"The reservation {names} has no place to spare{where}")
+    return Room(vms if vms >= len(free) else 0, f"The reservation {names} has no spare capacity{where}")
 
 
 def _free_places(inventory: Inventory, manager: Manager, template: Template, zone: str) -> int:

@@ -36,7 +36,7 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
     operation, update = read.operation, token_of(read.operation)
     pending, refusal = look_up(inventory.google, update.unfinished) if update.unfinished else (False, None)
     if pending and not update.started:
-        words = "Compute Engine is slow to take the change."
+        words = "Compute Engine has not yet applied the change to the group."
         return UpdateStatus(UpdateState.RUNNING, group, operation.token, words=words)
     if refusal and not refusal.transient and not update.started:
         problem = Problem(Cause.UNRECOGNISED, str(refusal))
