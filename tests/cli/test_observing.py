@@ -14,5 +14,5 @@ def test_in_observe_mode_a_command_does_not_claim_to_move_groups(user):
     assert "mode is observe" in run("status", *here).stdout
     assert "mode is observe" in run("wait", "web", "--timeout", "0", *here, code=2).stderr
     expedited = run("expedite", "web", "--image", "v03", "--reason", "a fix", *here, code=1)
-    assert "Not moving until the policy's mode is apply: 2." in expedited.stdout
-    assert "Not going back until" in run("rollback", "web", "--image", "v02", *here, code=1).stdout
+    assert "Groups not moving until the policy's mode is apply: 2." in expedited.stdout
+    assert "Groups not going back until" in run("rollback", "web", "--image", "v02", *here, code=1).stdout

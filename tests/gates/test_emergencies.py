@@ -138,4 +138,7 @@ def test_expedite_tells_of_the_groups_in_later_waves_that_will_not_get_the_image
     user.autoscaling.suspend_processes(AutoScalingGroupName="d")
     user.publish("v02")
 
-    assert "left as they are: b, c. Held, and not moving: 1." in expedite(user, "v02", code=1)["message"]
+    assert (
+        "left as they are: b, c. Groups that are held, and so not moving: 1."
+        in expedite(user, "v02", code=1)["message"]
+    )

@@ -29,9 +29,9 @@ def with_shortfall(
         return report
     # While it sees earlier updates through, `mode: observe` still takes groups back.
     if meant and view.policy.mode is Mode.OBSERVE and not (view.starts_nothing and what == "going back"):
-        problem = f"Not {what} until the policy's mode is apply: {len(meant)}."
+        problem = f"Groups not {what} until the policy's mode is apply: {len(meant)}."
     elif held:
-        problem = f"Held, and not {what}: {len(held)}."
+        problem = f"Groups that are held, and so not {what}: {len(held)}."
     else:
         return report
     return report | {"failed": True, "message": joined(report["message"], problem)}
