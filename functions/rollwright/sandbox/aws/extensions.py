@@ -33,6 +33,7 @@ MODULES = (
     "load_balancers",
     "messaging.subscriptions",
     "parameters",
+    "table_items",
 )
 
 

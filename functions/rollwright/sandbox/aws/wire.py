@@ -1,6 +1,7 @@
 """AWS's protocols. moto parses requests; replies are written here, as its serializer is slow on a fleet."""
 
 import json
+from base64 import b64encode
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -70,7 +71,7 @@ def check_limits(shape: Any, value: Any, path: str = "") -> None:
 def reply(model: Any, result: Json) -> Response:
     protocol, name = model.service_model.protocol, model.name
     if protocol not in ("ec2", "query"):
-        return _response(json.dumps(result, default=datetime.timestamp), "application/json")
+        return _response(json.dumps(result, default=_as_json), "application/json")
     body = "".join(_members(model.output_shape, result)) if model.output_shape else ""
     if protocol == "query":
         body = f"<{name}Result>{body}</{name}Result>"
@@ -93,6 +94,10 @@ def refusal(service: str, request: Request, error: AwsError) -> Response:
 
 def _response(body: str, kind: str, status: int = 200) -> Response:
     return Response(body, status, {"x-amzn-RequestId": str(uuid4())}, content_type=kind)
+
+
+def _as_json(value: datetime | bytes) -> float | str:
+    return b64encode(value).decode() if isinstance(value, bytes) else value.timestamp()
 
 
 def _members(shape: Any, value: Json) -> Iterator[str]:
