@@ -9,7 +9,6 @@ from requests import Response
 from requests.adapters import HTTPAdapter
 from requests.structures import CaseInsensitiveDict
 from tenacity import wait_none
-from werkzeug.test import EnvironBuilder, run_wsgi_app
 
 from rollwright.gcp import api, handlers
 from rollwright.sandbox import worker
@@ -78,16 +77,11 @@ class Wire:
 
     def _deliver(self, request):
         url = urlsplit(request.url)
-        environ = EnvironBuilder(
-            url.path,
-            self.sandbox.url,
-            url.query,
-            request.method,
-            headers=dict(request.headers),
-            data=request.body,
-        ).get_environ()
-        chunks, status, headers = run_wsgi_app(self.sandbox._serve, environ, buffered=True)
-        return _reply(request, status, headers, b"".join(chunks))
+        body = request.body.encode() if isinstance(request.body, str) else request.body or b""
+        target = f"{url.path}?{url.query}"
+        return _reply(
+            request, *self.sandbox.listener.answer(request.method, target, request.headers.items(), body)
+        )
 
 
 def _reply(request, status, headers, body):

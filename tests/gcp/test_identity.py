@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 from google.oauth2.credentials import Credentials
-from werkzeug import Request, Response
+from werkzeug import Response
 
 from rollwright.errors import CloudError
 from rollwright.gcp import access, api
@@ -29,7 +29,7 @@ def signed_in(sandbox, monkeypatch):
             body, status = {"error": "invalid_grant"}, 400
         return Response(json.dumps(body), status, content_type="application/json")
 
-    server, login = Listener(Request.application(answer)), api.Google().login
+    server, login = Listener(answer), api.Google().login
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setattr(access, "_function_url", lambda *_: server.url)
 

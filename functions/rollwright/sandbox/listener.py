@@ -1,27 +1,26 @@
-"""HTTP on loopback. Unlike the stock WSGI servers, it keeps connections open and leaves Date to the app."""
+"""HTTP on loopback. Unlike the stock WSGI servers, it keeps connections open and leaves Date to the reply."""
 
 import io
 import socket
 import sys
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 from urllib.parse import unquote
-from wsgiref.types import WSGIApplication
 
+from werkzeug import Request, Response
 from werkzeug.datastructures import Headers
 from werkzeug.serving import DechunkedInput
-from werkzeug.test import run_wsgi_app
 
 
 class Listener(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, app: WSGIApplication) -> None:
+    def __init__(self, respond: Callable[[Request], Response]) -> None:
         super().__init__(("127.0.0.1", 0), _Connection)
-        self.app = app
+        self._respond = respond
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.connections: set[socket.socket] = set()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -55,8 +54,9 @@ class Listener(ThreadingHTTPServer):
             "wsgi.run_once": False,
             **given,
         }
-        chunks, status, reply_headers = run_wsgi_app(self.app, environ, buffered=True)
-        return status, reply_headers, b"".join(chunks)
+        reply = self._respond(Request(environ))
+        has_body = method != "HEAD" and reply.status_code not in (204, 304)
+        return reply.status, reply.headers, reply.get_data() if has_body else b""
 
     def stop(self) -> None:
         self.shutdown()

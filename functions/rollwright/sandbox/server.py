@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
-from wsgiref.types import StartResponse, WSGIEnvironment
 
 import botocore.session
 from botocore.config import Config
@@ -287,13 +286,12 @@ class Sandbox:
         for task in self.world.on_break:
             task()
 
-    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request = Request(environ)
+    def _serve(self, request: Request) -> Response:
         if request.path in control.METHODS and "AWS4" not in request.headers.get("Authorization", ""):
             response = control.answer(self, request)
         else:
             with self.functions.turn:
                 cloud = next(cloud for cloud in self._clouds if cloud.serves(request.path))
-                response = Response.from_app(cloud.app, environ, buffered=True)
+                response = cloud.respond(request)
         response.date = self.world.clock.now
-        return response(environ, start_response)
+        return response

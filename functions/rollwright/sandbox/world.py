@@ -6,10 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from itertools import count
-from typing import Any, Protocol
-from wsgiref.types import WSGIApplication
+from typing import TYPE_CHECKING, Any, Protocol
 
 from rollwright.sandbox.breakages import Breakages, Disturbance, Machine
+
+if TYPE_CHECKING:
+    from werkzeug import Request, Response
 
 Task = Callable[[], None]
 
@@ -88,9 +90,9 @@ class World:
 class SimulatedCloud(Protocol):
     """One cloud behind the sandbox's port."""
 
-    app: WSGIApplication
-
     def serves(self, path: str) -> bool: ...
+
+    def respond(self, request: "Request") -> "Response": ...
 
     def environment(self, url: str) -> dict[str, str]:
         """The variables that point a client at this cloud."""

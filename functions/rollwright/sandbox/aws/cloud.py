@@ -2,11 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
+import werkzeug
 from botocore import xform_name
 from moto.core.request import Request
 from werkzeug import Response
@@ -38,7 +37,6 @@ class AwsCloud:
         backends.start_afresh(world.clock)
         self.world = world
         self.functions = functions
-        self.app: WSGIApplication = self._serve
         self.trail = True
         self.names_images = True
         """Whether a group's instances have an ImageId. AWS promises one only for an override's image."""
@@ -115,8 +113,8 @@ class AwsCloud:
         for group in self._groups():
             settle(group)
 
-    def _serve(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        request, service = Request(environ), ""
+    def respond(self, request: werkzeug.Request) -> Response:
+        request, service = Request(request.environ), ""
         request.get_data()
         try:
             who = identify(request, self.functions, self.world.home.account)
@@ -127,7 +125,7 @@ class AwsCloud:
         except Exception as error:
             logging.getLogger(__name__).exception("The sandbox could not answer a call to %s", service)
             response = wire.refusal(service, request, AwsError("InternalFailure", repr(error), 500))
-        return response(environ, start_response)
+        return response
 
     def _answer(self, who: Identity, service: str, request: Request) -> Response:
         model, params = wire.parse(service, request)

@@ -1,7 +1,6 @@
 """Google Cloud behind the sandbox's port."""
 
 from collections.abc import Callable
-from wsgiref.types import WSGIApplication
 
 from werkzeug import Request, Response
 
@@ -33,7 +32,6 @@ class GoogleCloud:
         self.faults: list[Fault] = []
         self.seed = Seeder(self.engine, self.compute.groups, self.deployment)
         self.notifications = self.deployment.notifications
-        self.app: WSGIApplication = Request.application(self._respond)
         self._methods: dict[str, Callable[[Call], Json | Response]] = {
             "buckets.insert": storage.insert_bucket,
             "buckets.get": storage.get_bucket,
@@ -101,7 +99,7 @@ class GoogleCloud:
         groups = self.engine.resources.all("instanceGroupManagers")
         return [(group, vm) for group in groups if group.name == name for vm in group.vms]
 
-    def _respond(self, request: Request) -> Response:
+    def respond(self, request: Request) -> Response:
         call = self.compute.route(request.method, request.path) or wire.route(request)
         try:
             if not call:

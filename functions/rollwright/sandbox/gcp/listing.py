@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from rollwright.sandbox.gcp.call import Call, Json, check_choice, check_range, invalid, unavailable
@@ -47,7 +48,8 @@ def scoped_list(call: Call, resources: list[Resource], limit: int) -> Json:
 def aggregated_list(
     call: Call, resources: list[Resource], kinds: Iterable[str], unreachable: set[str], limit: int
 ) -> Json:
-    scopes = [scope for scope in SCOPES if scope.startswith(tuple(kinds))]
+    prefixes = tuple(kinds)
+    scopes = [scope for scope in SCOPES if scope.startswith(prefixes)]
     missing = [scope for scope in scopes if scope in unreachable]
     partial = call.dated_version >= _PARTIAL_BY_DEFAULT_SINCE
     if missing and not partial and call.params.get("returnPartialSuccess", "").lower() != "true":
@@ -62,8 +64,7 @@ def aggregated_list(
         if scope in missing:
             items[scope] = _warning("UNREACHABLE", f"The scope '{scope}' could not be reached.", scope)
         elif scope not in items:
-            message = f"There are no results for scope '{scope}' on this page."
-            items[scope] = _warning("NO_RESULTS_ON_PAGE", message, scope)
+            items[scope] = _no_results(scope)
     kind = f"compute#{call.collection[:-1]}AggregatedList"
     return {"kind": kind, "items": items, **present(unreachables=missing), **more}
 
@@ -74,6 +75,11 @@ def _keyed(call: Call, resources: Iterable[Resource]) -> Iterable[tuple[str, Res
     if order == _NEWEST_FIRST:
         return ((f"{2**64 - int(item.id):020}", item) for item in resources)
     return ((item.path, item) for item in resources)
+
+
+@cache
+def _no_results(scope: str) -> Json:
+    return _warning("NO_RESULTS_ON_PAGE", f"There are no results for scope '{scope}' on this page.", scope)
 
 
 def _warning(code: str, message: str, scope: str) -> Json:

@@ -4,6 +4,7 @@ import email
 import json
 import re
 from email.message import Message
+from functools import lru_cache
 from typing import Any, cast
 
 from werkzeug import Request, Response
@@ -85,6 +86,7 @@ def refusal(call: Call | None, error: GoogleError) -> Response:
     return Response(json.dumps(body), error.status, content_type="application/json; charset=UTF-8")
 
 
+@lru_cache(maxsize=256)
 def parse_fields(text: str) -> Json:
     """The `fields` parameter as a tree: `a/b,c(d,e)` is {a: {b: {}}, c: {d: {}, e: {}}}."""
     root: Json = {}
@@ -106,5 +108,8 @@ def _selected(node: Any, fields: Json) -> Any:
         return [_selected(item, fields) for item in node]
     if not fields or not isinstance(node, dict):
         return node
-    wanted = ((key, fields.get(key, fields.get("*"))) for key in node)
-    return {key: _selected(node[key], inner) for key, inner in wanted if inner is not None}
+    selected, others = {}, fields.get("*")
+    for key, value in node.items():
+        if (inner := fields.get(key, others)) is not None:
+            selected[key] = _selected(value, inner) if inner else value
+    return selected
