@@ -7,9 +7,8 @@ import pytest
 
 from rollwright.sandbox.aws.autoscaling.groups import GROUPS
 from rollwright.state.deployed import read_policy
-from rollwright.state.records import shard_of
 from tests.cli.running import run
-from tests.fleets import HOUR, MINUTE, fleet, images, kinds, plan, reasons, settle, until
+from tests.fleets import HOUR, MINUTE, fleet, images, kinds, reasons, settle, until
 
 STORE_WRITES = {"aws": ("dynamodb", "PutItem"), "gcp": ("storage", "objects.insert")}
 STARTS = ("StartInstanceRefresh", "instanceGroupManagers.patch")
@@ -73,7 +72,7 @@ def test_the_clock_is_that_of_the_latest_reply_from_anywhere(user):
 @pytest.mark.parametrize("kind", ["control", "groups"])
 def test_a_damaged_document_is_named_with_the_way_to_restore_it_and_pause_says_what_it_did(user, kind):
     fleet(user, a=1)
-    name = "control" if kind == "control" else shard_of(plan(user)["a"]["key"])
+    name = "control" if kind == "control" else "00"
     restore = damage(user, kind, name)
 
     said = run("status", "--cloud", user.cloud, code=2).stderr

@@ -12,7 +12,6 @@ from rollwright.notices.notice import Notice
 from rollwright.policy.load import parse_policy
 from rollwright.state import history
 from rollwright.state.control import read_control
-from rollwright.state.records import shard_of
 from rollwright.state.store import DamagedError
 from tests.fleets import HOUR, MINUTE
 from tests.simulation.calls import Faults
@@ -124,7 +123,7 @@ def test_a_damaged_page_of_history_blocks_no_notice_and_is_set_aside(how):
 
 
 @pytest.mark.parametrize("how", DAMAGE)
-@pytest.mark.parametrize(("kind", "name"), [("control", "control"), ("groups", shard_of("east/a"))])
+@pytest.mark.parametrize(("kind", "name"), [("control", "control"), ("groups", "00")])
 def test_any_other_damage_stops_everything_with_an_error_that_names_the_document(kind, name, how):
     simulation, world = fleet("aws", a=1)
     restore = damage(simulation, kind, name, how)
@@ -142,7 +141,7 @@ def test_any_other_damage_stops_everything_with_an_error_that_names_the_document
 
 def test_pause_stops_the_fleet_although_a_groups_record_is_damaged():
     simulation, world = fleet("aws", a=1)
-    restore = damage(simulation, "groups", shard_of("east/a"))
+    restore = damage(simulation, "groups", "00")
 
     assert simulation.command(action="pause")["changed"]
 
@@ -197,7 +196,7 @@ def test_a_soak_goes_on_when_its_groups_record_is_lost_and_people_are_told(cloud
     world.publish("v2")
     simulation.run_for(2 * HOUR + 40 * MINUTE, step=5 * MINUTE)
 
-    del simulation.store.documents["groups", shard_of("east/b")]
+    del simulation.store.documents["groups", "00"]
     simulation.run_for(HOUR, step=5 * MINUTE)
 
     assert (reasons(simulation)["b"], world.updates("late"), kinds(simulation).count("damaged")) == (

@@ -1,7 +1,7 @@
 """Stores the groups' records. They are kept in shards, so that a fleet is read in bulk."""
 
+from math import ceil
 from typing import Any
-from zlib import crc32
 
 from msgspec import Raw, Struct
 
@@ -10,7 +10,10 @@ from rollwright.state.store import Document, Store
 
 SHARDS = 16
 _KIND = "groups"
-_NAMES = ("shared", *(f"{number:02}" for number in range(SHARDS)))
+_NUMBERED = tuple(f"{number:02}" for number in range(SHARDS))
+_NAMES = ("shared", *_NUMBERED)
+_ROOM = 32
+"""For records in a shard, until the fleet is too large for that."""
 
 
 class _Shard(Struct, omit_defaults=True):
@@ -20,10 +23,6 @@ class _Shard(Struct, omit_defaults=True):
 
 class _PlainShard(Struct):
     groups: dict[str, dict[str, Any]] = {}
-
-
-def shard_of(key: str) -> str:
-    return f"{crc32(key.encode()) % SHARDS:02}"
 
 
 class StoredRecords:
@@ -38,12 +37,27 @@ class StoredRecords:
     def save(self, records: Records) -> None:
         """Only the shards that have changed are written."""
         shards = {name: _Shard() for name in _NAMES} | {"shared": _Shard(shared=records.shared)}
-        for key, record in records.groups.items():
-            shards[shard_of(key)].groups[key] = record
+        homes = {key: name for name, shard in self._shards.items() for key in shard.value.groups}
+        for key in records.groups.keys() & homes.keys():
+            shards[homes[key]].groups[key] = records.groups[key]
+        _place({key: record for key, record in records.groups.items() if key not in homes}, shards)
         for name, shard in shards.items():
             self._shards[name].value = shard
             self._shards[name].save()
         self.value = records
+
+
+def _place(new: dict[str, GroupRecord], shards: dict[str, _Shard]) -> None:
+    """Groups that are rolled at the same time go into one shard, so that a pass writes few. There they stay.
+
+    Two passes that add records at once both begin with the first shard that has room, so one of them fails.
+    """
+    total = len(new) + sum(len(shard.groups) for shard in shards.values())
+    room = max(_ROOM, ceil(total / SHARDS))
+    places = (shards[name] for name in _NUMBERED for _ in range(room - len(shards[name].groups)))
+    in_order = sorted(new, key=lambda key: (new[key].channel, new[key].wave, key))
+    for key, shard in zip(in_order, places, strict=False):
+        shard.groups[key] = new[key]
 
 
 def read_as_json(store: Store) -> dict[str, dict[str, Any]]:
