@@ -21,6 +21,7 @@ from rollwright.planner.endings import tell_of_ends, tell_of_lost_track, tell_of
 from rollwright.planner.exception_notes import note_freezes, note_pauses_by_tag
 from rollwright.planner.explain import explain
 from rollwright.planner.failures import apply_failures
+from rollwright.planner.group_view import GroupView
 from rollwright.planner.inventory import take_inventory
 from rollwright.planner.lifecycle import advance
 from rollwright.planner.making_way import make_way_for_expedited_image
@@ -89,6 +90,13 @@ def plan(
     for group in listed:
         withhold_step_if_called_off(view, group)
     admit(view, starts)
+    # A plan that asks for reads is made again, so nobody would read its explanations and notices.
+    if not view.reads:
+        _conclude(view, listed)
+    return _as_plan(view)
+
+
+def _conclude(view: View, listed: list[GroupView]) -> None:
     for group in listed:
         make_way_for_expedited_image(view, group)
         group.decision = group.decision or explain(view, group)
@@ -119,7 +127,6 @@ def plan(
     tell_of_critical_findings(view)
     tell_of_deadlines(view)
     remind(view)
-    return _as_plan(view)
 
 
 def is_way_back(effect: Effect) -> bool:

@@ -22,11 +22,12 @@ def in_turn(view: View, groups: list[GroupView], starts: Starts) -> Iterator[Gro
     `starts` is looked at anew for each group, since the one before may have taken a slot.
     """
     lines: dict[str, deque[GroupView]] = defaultdict(deque)
-    for group in sorted(groups, key=lambda each: standing(view, each)):
+    standings = {group: standing(view, group) for group in groups}
+    for group in sorted(groups, key=standings.__getitem__):
         lines[group.record.channel].append(group)
 
     def claim_of(channel: str) -> tuple[object, ...]:
-        return claim(view, starts, channel, standing(view, lines[channel][0]))
+        return claim(view, starts, channel, standings[lines[channel][0]])
 
     claims = sorted((claim_of(channel), channel) for channel in lines)
     while claims:

@@ -197,8 +197,8 @@ class View(Wording):
 
     def is_expedited(self, group: GroupView, releases: Collection[str]) -> bool:
         """All of them are."""
-        tracks = [self.control.tracks[wave.track] for wave in group.waves]
-        return bool(releases) and all(any(each in track.expedited for track in tracks) for each in releases)
+        expedited = {each for wave in group.waves for each in self.control.tracks[wave.track].expedited}
+        return bool(releases) and expedited.issuperset(releases)
 
     def wave_policy(self, group: GroupView, releases: Collection[str] = ()) -> WavePolicy:
         """The gates of the group's wave, as they apply to these releases."""
