@@ -75,7 +75,8 @@ def _is_finished_build(build: Any) -> bool:
 def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | None:
     if source == "aws.autoscaling" and kind.startswith("EC2 Auto Scaling Instance Refresh"):
         field(event, "detail.AutoScalingGroupName", str)
-        return _here(event)
+        # A refresh that has only just begun has nothing to show.
+        return None if kind.endswith("Refresh Started") else _here(event)
     if (source, kind) == ("aws.cloudformation", "CloudFormation Stack Status Change"):
         return (
             _here(event)

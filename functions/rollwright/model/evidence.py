@@ -145,6 +145,8 @@ class Prepared(Struct, frozen=True):
     """The operation's steps, as far as the cloud can take them in this group."""
     left_to_do: str = ""
     """What people must do afterwards, because the operation cannot."""
+    changes_soon: bool = False
+    """As in an update's status: it has to be looked at before the next sweep."""
 
 
 class ReadFailed(Struct, frozen=True):

@@ -14,6 +14,7 @@ from rollwright.planner import gates
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.holds import ABOUT_THE_IMAGE, accept_images, contested, held, review_hold
 from rollwright.planner.moved_images import trace_images
+from rollwright.planner.patience import SOON
 from rollwright.planner.pauses import pause_on
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.queueing import in_turn
@@ -62,6 +63,8 @@ def admit(view: View, starts: Starts) -> None:
             _begin_trial(view, proposal)
         group.move(Starting(operation=operation, interrupted=group.soak, since=view.now))
         group.effect, group.percent, group.cleanup_due = Advance(group.key, operation, is_start=True), 0, True
+        if prepared.changes_soon:
+            view.wake_in(SOON)
         if prepared.restore is not None:
             group.record.restore = prepared.restore
         view.shared = view.shared | prepared.shared

@@ -7,6 +7,8 @@ from rollwright.model.updates import Cause, Schedule
 
 LAG = timedelta(seconds=60)
 """How far behind the truth a cloud's answer may be."""
+SOON = timedelta(seconds=20)
+"""Between two looks at an update that has to be watched closely."""
 ENDS_BY_ITSELF = (Reason.FOREIGN_UPDATE, Reason.STACK_BUSY)
 """Someone else's work on the group, which may even be a stale reading of Rollwright's own."""
 PATIENCE = timedelta(hours=1)

@@ -3,7 +3,7 @@
 Each function moves the group on and returns None, or leaves it in its phase and returns why.
 """
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -19,6 +19,7 @@ from rollwright.planner import blame, steps
 from rollwright.planner.closing import Conclusion, close
 from rollwright.planner.failures import Failed
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.patience import SOON
 from rollwright.planner.pauses import pause_on
 from rollwright.planner.second_tries import sits_out_an_outage
 from rollwright.planner.stalls import watch_progress
@@ -29,7 +30,6 @@ from rollwright.planner.view import View
 
 P = TypeVar("P", bound=Active)
 
-_SOON = timedelta(seconds=20)
 _DOING = {
     Kind.ROLL: "Rolling to {images}",
     Kind.ROLL_BACK: "Going back to {images}",
@@ -118,7 +118,7 @@ def withhold_step_if_called_off(view: View, group: GroupView) -> None:
     is_next = isinstance(group.effect, Advance) and group.step is None
     if (is_next and _is_called_off(view, group)) or is_recalled(view, group):
         group.effect = None
-        view.wake_in(_SOON)
+        view.wake_in(SOON)
 
 
 def is_recalled(view: View, group: GroupView) -> bool:
@@ -230,7 +230,7 @@ def _unless_lost(view: View, group: GroupView, status: UpdateStatus) -> Decision
 def _stay(view: View, group: GroupView, status: UpdateStatus, decision: Decision) -> Decision:
     group.percent = status.percent
     if status.changes_soon:
-        view.wake_in(_SOON)
+        view.wake_in(SOON)
     return watch_progress(view, group, _phase(group), status, decision)
 
 

@@ -29,8 +29,19 @@ class Past(NamedTuple):
 
 
 def read_past(group: AwsGroup, since: datetime) -> Past:
+    return _as_past(_activities(group, since))
+
+
+def routine_past(group: AwsGroup, since: datetime, in_doubt: Collection[str]) -> Past | None:
+    """From the log that many groups share, if that has the launch of each instance that is `in_doubt`."""
+    found = group.native.reader.activities.routine_of(group.name, since)
+    past = None if found is None else _as_past(found)
+    return past if past and past.launched.keys() >= set(in_doubt) else None
+
+
+def _as_past(activities: list[Json]) -> Past:
     past = Past({}, {}, {}, {})
-    for activity in _activities(group, since):
+    for activity in activities:
         description, began = activity.get("Description", ""), activity["StartTime"]
         if not (found := _INSTANCE.search(description)):
             continue

@@ -34,6 +34,8 @@ from rollwright.model.evidence import (
     Read,
     ReadAges,
     ReadFailed,
+    ReadHealth,
+    ReadPreflight,
     ReadUpdate,
     Snapshot,
     StackState,
@@ -116,13 +118,26 @@ class AwsPass:
         self.scopes, self._aws = every, every[0].aws
         self.snapshot, self.readers, self._groups = snapshot, readers, groups
         self.shared: dict[str, Raw] = {}
-        self._ages_asked: list[str] = []
+        self._expected: Sequence[Read] = ()
 
     def group(self, key: str) -> AwsGroup:
         return self._groups[key]
 
     def expect(self, reads: Sequence[Read]) -> None:
-        self._ages_asked = [read.group for read in reads if isinstance(read, ReadAges)]
+        self._expected = reads
+        for read in reads:
+            match read:
+                case (
+                    ReadHealth(since=datetime() as since, thorough=True)
+                    | ReadUpdate(operation=Operation(created=since))
+                ):
+                    group = self._groups[read.group]
+                    group.native.reader.activities.expect(group.name, since)
+
+    def _asked(self, kind: type[Read], like: AwsGroup) -> Iterator[AwsGroup]:
+        """The groups in the same account and Region that such a read is expected of."""
+        groups = (self._groups[read.group] for read in self._expected if isinstance(read, kind))
+        return (group for group in groups if group.native.reader is like.native.reader)
 
     def status(self, read: ReadUpdate) -> UpdateStatus:
         group, operation = self._groups[read.group], read.operation
@@ -148,7 +163,7 @@ class AwsPass:
         return stack_state(self._groups[key])
 
     def launch_times(self, key: str) -> LaunchTimes:
-        return launch_times(self._groups[key], (self._groups[other] for other in self._ages_asked))
+        return launch_times(self._groups[key], self._asked(ReadAges, self._groups[key]))
 
     def calendar(self, name: str) -> CalendarState:
         return calendar_state(self._aws, name)
@@ -164,6 +179,7 @@ class AwsPass:
         group = self._groups[key]
         if operation.kind is Kind.RETAG:
             return Prepared(pack(RetagToken()))
+        preflight.preload_templates(group.native.reader, self._asked(ReadPreflight, group))
         through_stack = change_set.is_needed(group, operation)
         return (stack.prepare if through_stack else refresh.prepare)(group, operation)
 

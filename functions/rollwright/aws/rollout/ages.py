@@ -11,12 +11,13 @@ from rollwright.model.ages import LaunchTimes
 
 
 def launch_times(group: AwsGroup, others: Iterable[AwsGroup]) -> LaunchTimes:
-    """`others` will be asked about next, so those in the same account and Region are read with it."""
+    """`others` will be asked about next, so they are read with it."""
     reader = group.native.reader
     known, now = reader.launch_times, reader.aws.now()
     if any(each["InstanceId"] not in known for each in group.native.instances):
-        nearby = (group, *(other for other in others if other.native.reader is reader))
-        wanted = {each["InstanceId"] for member in nearby for each in member.native.instances} - known.keys()
+        wanted = {
+            each["InstanceId"] for member in (group, *others) for each in member.native.instances
+        } - known.keys()
         found = {each["InstanceId"]: _launched(each) for each in describe_instances(reader, wanted)}
         # An instance that EC2 does not know yet has only just been launched.
         known |= dict.fromkeys(wanted, now) | found

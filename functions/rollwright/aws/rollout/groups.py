@@ -1,8 +1,10 @@
 """Turns Auto Scaling groups into the planner's groups."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from rollwright.aws.rollout.blockers import blocker, image_blocker, is_spared
 from rollwright.aws.rollout.ecs import is_in_ecs
@@ -65,6 +67,13 @@ def cached_summaries(cache: Raw) -> dict[str, VersionSummary]:
     return unpack(cache, dict[str, VersionSummary])
 
 
+def remembering(group: AwsGroup, versions: Iterable[Ref]) -> AwsGroup:
+    """With these versions in its cache too, as far as they have been read."""
+    known = group.native.reader.templates.summaries
+    more = {str(ref): known[ref] for ref in versions if ref in known}
+    return replace(group, cache=pack(cached_summaries(group.cache) | more)) if more else group
+
+
 def launch_data(native: Native) -> list[Json]:
     """The content of each template version that the group launches. A survey keeps only summaries."""
     versions = (native.reader.templates.version(slot.ref) for slot in slots(native.asg))
@@ -92,7 +101,8 @@ def read_groups(reader: ScopeReader, *, trust_aliases: bool) -> list[AwsGroup]:
             if not (ref := Ref.parse(text)).is_alias or trust_aliases:
                 reader.templates.summaries[ref] = summary
     asgs = [reader.asgs[name] for name in names]
-    reader.templates.preload({ref for asg in asgs for ref in _refs_read(reader, asg)}, len(reader.asgs))
+    wanted = {ref for asg in asgs for ref in _refs_read(reader, asg)} - reader.templates.summaries.keys()
+    reader.templates.preload(wanted, len(reader.asgs))
     reader.templates.configurations(
         {a["LaunchConfigurationName"] for a in asgs if a.get("LaunchConfigurationName")}
     )

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from msgspec.structs import replace
 
-from rollwright.aws.rollout.activities import Past, read_past
+from rollwright.aws.rollout.activities import Past, read_past, routine_past
 from rollwright.aws.rollout.alarms import firing_alarms
 from rollwright.aws.rollout.groups import AwsGroup, image_of
 from rollwright.aws.rollout.running import describe_instances
@@ -28,13 +28,14 @@ _FATES = {"Client.InstanceInitiatedShutdown": Fate.POWERED_OFF} | dict.fromkeys(
 """By EC2's reason for an instance's state."""
 # A grace period begins when the instance enters service. By default a launch hook may take this long.
 _LAUNCH_HOOK = timedelta(hours=1)
+_UNSETTLED = (InstanceState.STARTING, InstanceState.UNHEALTHY)
 _TO_REGISTER = timedelta(minutes=5)
 _OF_A_ROLL = timedelta(minutes=20)
 """How far back each look at a roll reads. The planner remembers the failures of earlier looks."""
 
 
 def health(group: AwsGroup, since: datetime | None, *, thorough: bool) -> GroupHealth:
-    instances = _examined(group, since, None) if thorough else list(_listed(group).values())
+    instances = _examined(group, since, since, None) if thorough else list(_listed(group).values())
     return GroupHealth(group.native.reader.aws.now(), tuple(instances), firing_alarms(group))
 
 
@@ -49,7 +50,7 @@ def new_and_old(
     wanted = operation.releases if is_roll else releases_of(operation.images)
     new, old = list[InstanceHealth](), list[InstanceHealth]()
     since = max(began, now - _OF_A_ROLL) if is_roll else began
-    for each in _examined(group, since, pending, going_back=operation.kind is Kind.ROLL_BACK):
+    for each in _examined(group, since, began, pending, going_back=operation.kind is Kind.ROLL_BACK):
         is_recent = bool(each.launched and each.launched > began)
         is_new = (each.release in wanted and (is_roll or is_recent)) if each.release else is_recent
         (new if is_new else old).append(each)
@@ -66,15 +67,23 @@ def _listed(group: AwsGroup) -> dict[str, InstanceHealth]:
 
 
 def _examined(
-    group: AwsGroup, since: datetime | None, pending: Mapping[str, float] | None, *, going_back: bool = False
+    group: AwsGroup,
+    since: datetime | None,
+    began: datetime | None,
+    pending: Mapping[str, float] | None,
+    *,
+    going_back: bool = False,
 ) -> list[InstanceHealth]:
+    """Endings count from `since`. Launches matter from when the update or the soak `began`."""
     listed, now = _listed(group), group.native.reader.aws.now()
     in_service = {key for key, each in listed.items() if each.state is InstanceState.HEALTHY}
     signals = _as_signals(group, read_signals(group, in_service, going_back=going_back))
     # An instance that was launched before all of this has had its time, even at a second try.
     longest = max((signal.allowed + _OF_A_ROLL for each in signals.values() for signal in each), default=None)
     start = min(since or now, now - longest) if longest else since
-    past = read_past(group, start) if start else Past({}, {}, {}, {})
+    in_doubt = {key for key, each in listed.items() if each.state in _UNSETTLED}.union(signals)
+    past = began and routine_past(group, began, in_doubt)
+    past = past or (read_past(group, start) if start else Past({}, {}, {}, {}))
     seen = (
         past.in_service
         if pending is None

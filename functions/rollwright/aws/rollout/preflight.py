@@ -1,6 +1,7 @@
 """The checks that come before any write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -61,6 +62,18 @@ def slots_to_change(group: AwsGroup, operation: Operation) -> list[tuple[Slot, s
 
 def templates_to_clone(group: AwsGroup, operation: Operation) -> set[str]:
     return {slot.ref.template for slot, _ in slots_to_change(group, operation) if not slot.image}
+
+
+def preload_templates(reader: ScopeReader, groups: Iterable[AwsGroup]) -> None:
+    """Once in a pass. Whatever it does not bring is read for the group that needs it."""
+
+    def read() -> None:
+        with suppress(CloudError):
+            reader.templates.preload(
+                {ref for each in groups for ref in refs(each.native.asg)}, len(reader.asgs)
+            )
+
+    reader.once(read, "templates to check")
 
 
 def template_problem(group: AwsGroup) -> Blocker | None:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from rollwright.aws.accounts import Scope
+from rollwright.aws.rollout.activity_log import ActivityLog
 from rollwright.aws.rollout.images.amis import Amis
 from rollwright.aws.rollout.templates.read import Templates
 from rollwright.aws.rollout.templates.refs import refs, tags_of
@@ -35,6 +36,8 @@ class ScopeReader:
         """By a group's name, the refused read that hides what it launches."""
         self.launch_times: dict[str, datetime | None] = {}
         """By instance, as far as they have been read. None for one that has ended."""
+        self.listed_after: datetime | None = None
+        """The listing of the groups was asked for no earlier than this."""
         self._once: dict[tuple[str, ...], Any] = {}
 
     @property
@@ -45,13 +48,19 @@ class ScopeReader:
     def templates(self) -> Templates:
         return Templates(self.aws)
 
+    @cached_property
+    def activities(self) -> ActivityLog:
+        return ActivityLog(self.aws)
+
     def key(self, name: str) -> str:
         return f"{self.scope.name}/{name}"
 
     def list_groups(self) -> None:
+        self.listed_after = self.aws.transport.time
         self._read(MaxRecords=100)
 
     def reread(self, name: str) -> Json:
+        self.activities.outdated.add(name)
         if not self._read(AutoScalingGroupNames=[name]):
             raise CloudError(f"The group {name} is gone.", transient=True)
         return self.asgs[name]

@@ -53,8 +53,9 @@ def publish(group: AwsGroup, *, rolling: bool) -> None:
         "rolling": rolling,
     }
     with _unless_refused(group.name):
-        present = None if rolling else read_parameter(reader.scope, parameter_name(group.name))
-        # One that has left its channel in mid-rollout must not stay marked as rolling.
+        # A group that has left its channel in mid-rollout must not stay marked as rolling.
+        has_left = not (rolling or group.settings.channel)
+        present = read_parameter(reader.scope, parameter_name(group.name)) if has_left else None
         if present or group.settings.channel:
             _write(reader, group.name, document, present)
 

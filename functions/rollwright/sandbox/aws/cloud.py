@@ -143,9 +143,9 @@ class AwsCloud:
         try:
             result = _perform(service, model, call)
         except AwsError as error:
-            trail.record(service, name, call, error)
+            trail.record(service, name, call, error, request.user_agent.string)
             raise
-        trail.record(service, name, call, result)
+        trail.record(service, name, call, result, request.user_agent.string)
         if fault:
             raise fault.error()
         return result if isinstance(result, Response) else wire.reply(model, result or {})

@@ -38,7 +38,7 @@ class Templates:
     def preload(self, wanted: Collection[Ref], groups: int) -> None:
         """Read every template's newest and default version, if that is cheaper than asking for each."""
         for alias, other in ((LATEST, DEFAULT), (DEFAULT, LATEST)):
-            missing = {ref for ref in wanted if ref not in self.summaries and ref not in self._versions}
+            missing = {ref for ref in wanted if ref not in self._versions}
             if sum(ref.version != other for ref in missing) <= 2 + groups // _PAGE:
                 continue
             for version in self._describe(Versions=[alias], MaxResults=_PAGE):

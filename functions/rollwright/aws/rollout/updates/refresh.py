@@ -21,7 +21,7 @@ from rollwright.aws.rollout.templates.refs import (
     versions_run,
 )
 from rollwright.aws.rollout.updates.pace import pace_problem
-from rollwright.aws.rollout.updates.preferences import preferences, steps_of
+from rollwright.aws.rollout.updates.preferences import needs_close_watch, preferences, steps_of
 from rollwright.aws.rollout.updates.tokens import RefreshToken
 from rollwright.aws.session import Json
 from rollwright.errors import CloudError
@@ -46,14 +46,14 @@ def prepare(group: AwsGroup, operation: Operation) -> Blocker | Prepared:
     token = obstacle(group, operation) or refresh_token(group, operation)
     if isinstance(token, Blocker):
         return token
-    steps = steps_of(group, operation)
+    prepared = Prepared(pack(token), steps=steps_of(group, operation), changes_soon=needs_close_watch(group))
     if not (preflight.swaps(group, operation) or token.equal_versions):
-        return Prepared(pack(token), steps=steps)
+        return prepared
     reader, templates = group.native.reader, preflight.templates_to_clone(group, operation)
     shared = aliases.aliases_to_save(reader, group.name, templates) | cleanup.leave_to(
         reader, group.name, templates
     )
-    return Prepared(pack(token), shared=shared, steps=steps)
+    return replace(prepared, shared=shared)
 
 
 def refresh_token(group: AwsGroup, operation: Operation) -> Blocker | RefreshToken:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from rollwright.aws.rollout import preflight
 from rollwright.aws.rollout.activities import refused_launch
 from rollwright.aws.rollout.alarms import fired_alarms, firing_alarms
-from rollwright.aws.rollout.groups import AwsGroup, read_group
+from rollwright.aws.rollout.groups import AwsGroup, read_group, remembering
 from rollwright.aws.rollout.health import new_and_old
 from rollwright.aws.rollout.scope import ACTIVE
 from rollwright.aws.rollout.templates.refs import Ref, incarnation, refs
@@ -41,7 +41,9 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
     if operation.in_place or not (found := _find(listed, token)):
         return _without_a_refresh(listed, operation, token)
     active = found["Status"] in ACTIVE
-    group = listed if active else read_group(reader, listed.name)
+    ended = found.get("EndTime")
+    is_current = active or (ended and reader.listed_after and ended < reader.listed_after)
+    group = listed if is_current else read_group(reader, listed.name)
     token = replace(token, refresh=found["InstanceRefreshId"], pending=_pending(group, operation, token))
     began, preferences = found.get("StartTime", operation.created), token.preferences
     gave_up = not stopping and found["Status"] not in (*_CAN_BE_STOPPED, "Successful")
@@ -67,9 +69,10 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
     )
     at_checkpoint = preferences.get("CheckpointDelay", 3600) if "CheckpointPercentages" in preferences else 0
     replaces = found["Status"] in ("Pending", "InProgress") and not (stopping or at_rest)
+    wrote = _wrote(group, operation, token, found)
     return UpdateStatus(
         UpdateState.RUNNING if active else UpdateState.ENDED,
-        group,
+        remembering(group, (Ref(*version) for version in wrote.items() if active)),
         pack(token),
         found.get("PercentageComplete", 0),
         found.get("StatusReason", ""),
@@ -78,7 +81,7 @@ def status(listed: AwsGroup, operation: Operation, token: RefreshToken, *, stopp
         old,
         step_reached=reached,
         longest_pause=timedelta(seconds=max(preferences.get("BakeTime", 0), at_checkpoint)),
-        wrote=_wrote(group, operation, token, found),
+        wrote=wrote,
         changes_soon=replaces and needs_close_watch(group),
     )
 
@@ -97,7 +100,8 @@ def after_update(group: AwsGroup, operation: Operation, since: timedelta, token:
     if isinstance(prepared, Blocker):
         return UpdateStatus(UpdateState.RUNNING, group, token, words=prepared.detail)
     words = "The group's other instances are replaced next."
-    return UpdateStatus(UpdateState.READY_FOR_NEXT, group, pack(prepared), words=words)
+    soon = needs_close_watch(group)
+    return UpdateStatus(UpdateState.READY_FOR_NEXT, group, pack(prepared), words=words, changes_soon=soon)
 
 
 def stop(group: AwsGroup, operation: Operation, token: RefreshToken) -> None:

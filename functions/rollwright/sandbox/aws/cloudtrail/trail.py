@@ -21,7 +21,7 @@ _RESOURCE_NAMES = (
 )
 
 
-def record(service: str, operation: str, call: Call, outcome: object) -> None:
+def record(service: str, operation: str, call: Call, outcome: object, user_agent: str) -> None:
     if service not in _LOGGED or operation.startswith(_NOT_WRITES):
         return
     region = call.region
@@ -38,6 +38,7 @@ def record(service: str, operation: str, call: Call, outcome: object) -> None:
         "eventName": operation,
         "awsRegion": region.name,
         "sourceIPAddress": "127.0.0.1",
+        "userAgent": user_agent,
         "requestParameters": request,
         "responseElements": response,
         "requestID": str(uuid4()),
