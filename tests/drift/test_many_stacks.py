@@ -169,3 +169,22 @@ def test_a_pasted_entry_accepts_that_value_in_that_account_and_region_alone(tmp_
     ]
 
     assert codes == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "actual",
+    [
+        {"Environment": {"Variables": {"DB": "hunter2"}}},
+        {"Settings": [{"Name": "DB_PASSWORD", "Value": "hunter2"}]},
+        {"Settings": [{"Command": "run --api-key=hunter2"}]},
+        {"Settings": [{"Url": "postgres://app:hunter2@db/shop"}]},
+    ],
+)
+def test_markdown_leaves_out_values_that_may_be_secret(actual):
+    declared = {"Environment": {"Variables": {"DB": "a"}}, "Settings": [], "Timeout": 3}
+    saved = json.dumps(result("Lambda::Function", declared, declared | actual | {"Timeout": 77}))
+
+    shown = drift("-", "--format", "markdown", "--explain", input=saved).stdout
+
+    assert ("hunter2" in shown, "may be secret" in shown, "+ 77" in shown) == (False, True, True)
+    assert "hunter2" in drift("-", input=saved).stdout

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import unified_diff
 from typing import Any
 
@@ -72,9 +72,9 @@ def unchecked(report: Report) -> dict[str, list[str]]:
     return names
 
 
-def accept_entries(report: Report) -> list[str]:
-    today = report.acceptance.today
-    entries = (suggested_entry(f, difference, today) for f in report.differing for difference in f.alerting)
+def accept_entries(report: Report, leaves_out: Callable[[Difference], bool] = lambda _: False) -> list[str]:
+    differences = ((f, each) for f in report.differing for each in f.alerting if not leaves_out(each))
+    entries = (suggested_entry(f, difference, report.acceptance.today) for f, difference in differences)
     return [f"- {entry}" for entry in dict.fromkeys(entries) if entry]
 
 
