@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from rollwright.commands.reports import group_report
 from rollwright.errors import BadInputError
 from rollwright.model.control import Expedite, Track, channel_subject
+from rollwright.model.evidence import NoTime
 from rollwright.model.groups import Instance
 from rollwright.model.image_facts import Scan
 from rollwright.model.reasons import Action
@@ -165,10 +166,14 @@ def test_a_pinned_group_does_not_bring_its_image_to_its_wave():
 
 
 def replanned(*groups, track=None, **changes):
-    """One round of planning, from a stored track and a changed snapshot."""
+    """A plan from a stored track and a changed snapshot, with no time for any read."""
     snapshot, state, policy = moment(*groups, policy=HIGH)
     state.control.tracks["web/x86_64"] = track or Track()
-    return plan(replace(snapshot, **changes), state, policy, "seed").view
+    snapshot = replace(snapshot, **changes)
+    while (planned := plan(snapshot, state, policy, "seed")).reads:
+        unanswered = {read.key: NoTime() for read in planned.reads}
+        snapshot = replace(snapshot, evidence=snapshot.evidence | unanswered)
+    return planned.view
 
 
 def test_an_expedited_image_does_not_skip_the_gate():

@@ -71,6 +71,7 @@ class Reason(StrEnum):
     NO_WAY_BACK = "no-way-back"
     # Held by how the group is set up.
     BAD_TAG = "bad-tag"
+    MISSPELT_CHANNEL = "misspelt-channel"
     UNHEALTHY = "unhealthy"
     ALARM = "alarm"
     DOES_NOT_FIT = "does-not-fit"

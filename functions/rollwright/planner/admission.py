@@ -21,6 +21,7 @@ from rollwright.planner.queueing import in_turn
 from rollwright.planner.relation import due_releases
 from rollwright.planner.renewals import due_renewal
 from rollwright.planner.second_tries import lift_hold_once_well
+from rollwright.planner.steps import watch_its_end
 from rollwright.planner.triggers import TRIGGERS, Trigger
 from rollwright.planner.triggers.image import propose_roll
 from rollwright.planner.triggers.living_copy import propose_living_copy
@@ -47,7 +48,7 @@ def propose(view: View) -> Starts:
 
 
 def admit(view: View, starts: Starts) -> None:
-    for channel in view.control.last_starts.keys() - {group.record.channel for group in view.groups.values()}:
+    for channel in view.control.last_starts.keys() - view.channels:
         del view.control.last_starts[channel]
     for proposal in starts.admitted:
         group, prepared = proposal.group, proposal.prepared
@@ -65,6 +66,8 @@ def admit(view: View, starts: Starts) -> None:
         group.effect, group.percent, group.cleanup_due = Advance(group.key, operation, is_start=True), 0, True
         if prepared.changes_soon:
             view.wake_in(SOON)
+        elif prepared.steps.sizes:
+            watch_its_end(view, operation, view.now)
         if prepared.restore is not None:
             group.record.restore = prepared.restore
         view.shared = view.shared | prepared.shared

@@ -13,6 +13,7 @@ from rollwright.planner.checks import waiting_for_checks
 from rollwright.planner.freezes import it_is_not_frozen
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.illness import it_is_healthy
+from rollwright.planner.misspellings import its_channel_is_spelt_right
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.proposals import Proposal, Starts
 from rollwright.planner.quorums import its_peers_are_well, no_peer_is_changing
@@ -221,6 +222,7 @@ _TO_REPLACE = (
 
 GATES: dict[Kind, tuple[Gate, ...]] = {
     Kind.ROLL: (
+        its_channel_is_spelt_right,
         its_image_is_in_no_doubt,
         no_expedited_image_is_coming,
         it_is_not_frozen,

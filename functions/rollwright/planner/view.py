@@ -206,6 +206,11 @@ class View(Wording):
         return policy.expedited() if self.is_expedited(group, releases) else policy
 
     @cached_property
+    def channels(self) -> set[str]:
+        """Those that some group follows."""
+        return {group.record.channel for group in self.groups.values()}
+
+    @cached_property
     def quorums(self) -> dict[str, list[GroupView]]:
         """By `one_at_a_time` name, the groups that share it."""
         found = defaultdict(list)
