@@ -1,5 +1,6 @@
 """Groups whose instances carry ECS tasks or Kubernetes pods."""
 
+from base64 import b64encode
 from types import SimpleNamespace
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from rollwright.aws.rollout.ecs import Provider, not_joined
 from rollwright.model.health import Result
 from tests.aws import clusters
+from tests.cli.running import run
 from tests.fleets import HOUR, MINUTE, WEB, calls, images, plan, quarantined, until
 from tests.verdicts.trial import history, launched, lost, publish
 
@@ -186,6 +188,28 @@ def test_kubernetes_nodes_are_held_until_a_hook_drains_them(user, tagged):
     held = decision(user)
     assert (held["action"], held["reason"]) == ("hold", "undrained")
     assert "replace_undrained" in held["detail"]
+
+    add_hook(user)
+    assert plan(user)["a"]["action"] == "roll"
+
+
+@pytest.mark.parametrize(
+    ("script", "is_held"),
+    [
+        ("#!/bin/sh\necho ECS_CLUSTER=shop >> /etc/ecs/ecs.config", True),
+        ("#!/bin/sh\r\n/etc/eks/bootstrap.sh shop", True),
+        ("[settings.kubernetes]\ncluster-name = 'shop'", True),
+        ("#!/bin/sh\n# kubeadm join is no longer needed\nstart", False),
+    ],
+)
+def test_instances_that_join_a_cluster_only_by_their_user_data_are_held_until_a_hook_drains_them(
+    user, script, is_held
+):
+    spec = user.template("nodes", "v01", UserData=b64encode(script.encode()).decode())
+    user.group("a", "", 2, WEB, LaunchTemplate=spec)
+
+    assert (decision(user)["reason"] == "undrained") is is_held
+    assert ("undrained" in run("rehearse", "web", "--cloud", "aws").output) is is_held
 
     add_hook(user)
     assert plan(user)["a"]["action"] == "roll"

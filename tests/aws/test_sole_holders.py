@@ -137,7 +137,7 @@ def test_a_holder_is_held_on_the_stack_route_too(user):
 @pytest.mark.parametrize(("floor", "is_held"), [(1, True), (0, False)])
 def test_a_stacks_own_policy_must_end_a_holder_first(user, floor, is_held):
     user.sandbox.set_policy("groups: [{match: app, refresh: {min_healthy: 0}}]")
-    rolling = {"AutoScalingRollingUpdate": {"MinInstancesInService": floor}}
+    rolling = {"AutoScalingRollingUpdate": {"MinInstancesInService": floor, "PauseTime": "PT3M"}}
     template = stacks.template(NetworkInterfaces=[FIXED["eni-0123"]])
     stacks.create(user, size=1, Template=template, Group=stacks.group("app", policy=rolling))
 

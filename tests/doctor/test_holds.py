@@ -1,5 +1,7 @@
 """`doctor` finds what `plan` holds, and what it will hold once an image is due."""
 
+import pytest
+
 from rollwright.sandbox.demo.gcp_user import GcpUser
 from tests.cli.running import document
 from tests.fleets import MINUTE, WEB, fleet
@@ -30,14 +32,15 @@ def test_an_ill_group_is_found_before_an_image_is_due(user, doctor):
     assert doctor(user).found == [("unhealthy", "a")]
 
 
-def test_a_stack_that_would_not_take_an_image_is_found_before_one_is_due(aws_user, doctor):
-    refused = {"AutoScalingRollingUpdate": {"MinInstancesInService": 8}}
+@pytest.mark.parametrize(("floor", "words"), [(8, "MinInstancesInService"), (1, "Raise its PauseTime")])
+def test_a_stack_that_would_not_take_an_image_is_found_before_one_is_due(aws_user, doctor, floor, words):
+    refused = {"AutoScalingRollingUpdate": {"MinInstancesInService": floor}}
     stacks.create(aws_user, size=1, Group=stacks.group("app", policy=refused))
 
     verdict = doctor(aws_user)
 
     assert ("stack-mismatch", "app") in verdict.found
-    assert any("neither waits for signals nor pauses" in note for note in verdict.report["notes"])
+    assert words in str(verdict.report["findings"])
 
 
 def test_a_direct_rollout_that_loses_the_stacks_signals_is_found(aws_user, doctor):

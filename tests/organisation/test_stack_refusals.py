@@ -186,7 +186,9 @@ def test_stack_with_language_extensions_is_held_and_told_why(user):
 
 
 def test_rolling_update_that_would_drain_a_grown_group_is_held_until_the_policy_allows_it(user):
-    rolling = {"AutoScalingRollingUpdate": {"MaxBatchSize": 4, "MinInstancesInService": 1}}
+    rolling = {
+        "AutoScalingRollingUpdate": {"MaxBatchSize": 4, "MinInstancesInService": 1, "PauseTime": "PT3M"}
+    }
     stacks.create(user, size=2, Group=group("app", policy=rolling))
     user.sandbox.deliver = False
     user.resize("app", 5)

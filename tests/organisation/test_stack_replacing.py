@@ -41,6 +41,15 @@ def decision(user):
     return plan(user)["app"]
 
 
+@pytest.mark.parametrize(("pause", "action"), [("PT0S", "hold"), ("PT3M", "roll")])
+def test_a_rolling_update_that_neither_waits_for_signals_nor_pauses_is_held(user, pause, action):
+    stacks.create(user, size=4, Group=group("app", policy=rolling(pause)))
+
+    found = decision(user)
+
+    assert (found["action"], "Raise its PauseTime" in found["detail"]) == (action, action == "hold")
+
+
 @pytest.mark.parametrize("protected", ["Wait", "Refresh"])
 @pytest.mark.parametrize(("weight", "is_held"), [(3, False), (4, True)])
 def test_stacks_refresh_is_held_if_weights_let_every_instance_go_at_once(user, protected, weight, is_held):

@@ -22,14 +22,7 @@ def _check(exam: Examination, member: GroupView, owner: Owner) -> None:
     policy = UpdatePolicy.of(owner.template, owner.declared)
     rolling, through_stack = policy.rolling, bool(member.settings.stack_parameter)
     at_creation = owner.template.value(owner.declared, "CreationPolicy", "ResourceSignal") is not None
-    if rolling and through_stack:
-        if not (rolling.signals or rolling.pause):
-            exam.notes.append(
-                f"The rolling update of {member.listed.name} neither waits for signals nor pauses, so it "
-                "ends old instances before the new ones serve, and can outrun the checks on a bad image. "
-                "Set WaitOnResourceSignals or a PauseTime in the stack's update policy."
-            )
-    elif not through_stack and (at_creation if policy.replaces_group else rolling and rolling.signals):
+    if not through_stack and (at_creation if policy.replaces_group else rolling and rolling.signals):
         exam.find(
             Code.SIGNALS_IGNORED,
             member,

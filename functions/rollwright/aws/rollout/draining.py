@@ -1,10 +1,12 @@
 """Whether ECS tasks and Kubernetes pods would leave an instance before it is terminated."""
 
 import re
+from base64 import b64decode
+from contextlib import suppress
 
 from rollwright.aws.rollout.blockers import protection_blocker
 from rollwright.aws.rollout.ecs import ECS_TAG, Provider, is_in_ecs, provider_of
-from rollwright.aws.rollout.groups import AwsGroup, template_tags
+from rollwright.aws.rollout.groups import AwsGroup, launch_data, template_tags
 from rollwright.aws.rollout.templates.refs import tags_of
 from rollwright.errors import CloudError
 from rollwright.model.operations import Kind, Operation
@@ -17,11 +19,25 @@ _OF_A_NODE = re.compile(
     r"|alpha\.eksctl\.io/nodegroup-name$|kops\.k8s\.io/|sigs\.k8s\.io/cluster-api-provider-aws/cluster/"
 )
 """The tag keys that Kubernetes, its autoscaler, eksctl, kOps and Cluster API look for or set."""
+_JOINS_A_CLUSTER = re.compile(
+    rb"^[^#\n]*?(ECS_CLUSTER|Initialize-ECSAgent|\[settings\.(ecs|kubernetes)\]|/etc/eks/bootstrap\.sh"
+    rb"|node\.eks\.aws/|kubeadm join)",
+    re.MULTILINE,
+)
+"""How user data has an instance join ECS or Kubernetes, on Amazon Linux, Windows and Bottlerocket."""
 _OR_ALLOW_IT = "or set `replace_undrained: true` for the group in the policy."
 
 
 def is_node_tag(key: str) -> bool:
     return bool(_OF_A_NODE.match(key))
+
+
+def sign_of_joining(user_data: str) -> str:
+    """The words in base64 user data that have an instance join a cluster. Empty if there are none."""
+    with suppress(ValueError):
+        if found := _JOINS_A_CLUSTER.search(b64decode(user_data)):
+            return found[1].decode()
+    return ""
 
 
 def is_protected_by_ecs(group: AwsGroup, operation: Operation) -> bool:
@@ -106,14 +122,22 @@ def _node_problem(group: AwsGroup) -> Blocker | None:
     if group.settings.replace_undrained or not group.size:
         return None
     keys = (*tags_of(group.native.asg), *template_tags(group.native))
-    if not (tag := next(filter(is_node_tag, keys), "")) or _termination_hooks(group):
+    signs = (sign_of_joining(data.get("UserData", "")) for data in launch_data(group.native))
+    if tag := next(filter(is_node_tag, keys), ""):
+        detail = (
+            f"The tag {tag} marks the instances as Kubernetes nodes, and the group has no termination hook, "
+            "so replacing them would kill pods without draining. Add a termination lifecycle hook that "
+            "drains the node, as for the AWS Node Termination Handler, "
+        )
+    elif not is_in_ecs(group.native.asg) and (sign := next(filter(None, signs), "")):
+        detail = (
+            f"The user data has {sign}, so the instances join a cluster. The group has no termination hook, "
+            "so replacing them would kill tasks or pods without draining. Give the group an ECS capacity "
+            "provider, or add a termination lifecycle hook that drains the instance, "
+        )
+    else:
         return None
-    return Blocker(
-        Reason.UNDRAINED,
-        f"The tag {tag} marks the instances as Kubernetes nodes, and the group has no termination hook, so "
-        "replacing them would kill pods without draining. Add a termination lifecycle hook that drains the "
-        f"node, as for the AWS Node Termination Handler, {_OR_ALLOW_IT}",
-    )
+    return None if _termination_hooks(group) else Blocker(Reason.UNDRAINED, detail + _OR_ALLOW_IT)
 
 
 def _termination_hooks(group: AwsGroup) -> set[str]:

@@ -1,9 +1,11 @@
 """Reads one Region of one account. A read that fails is noted once, and the others are still made."""
 
+from base64 import b64encode
 from collections.abc import Iterable
 from typing import Any
 
 from rollwright.aws.accounts import Scope
+from rollwright.aws.rollout.draining import sign_of_joining
 from rollwright.aws.session import FILTER_VALUES, batches
 from rollwright.errors import CloudError
 from rollwright.snapshot.model import AwsPlace, Json
@@ -60,7 +62,10 @@ class PlaceReader:
             return value
         if "Key" in value and "Value" in value:
             return value | {"Value": self.hider.tag(value["Key"], value["Value"])}
-        return {k: self.hider.text(v) if k in _FREE_TEXT else self.hidden(v) for k, v in value.items()}
+        hidden = {k: self.hider.text(v) if k in _FREE_TEXT else self.hidden(v) for k, v in value.items()}
+        if sign := sign_of_joining(value.get("UserData", "")):
+            hidden["UserData"] = b64encode(f"{hidden['UserData']} {sign}".encode()).decode()
+        return hidden
 
     def _fail(self, action: str, error: CloudError, *, vital: bool) -> None:
         is_signed_out = str(error).startswith(_SIGNING_IN)

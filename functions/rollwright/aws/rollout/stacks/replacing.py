@@ -41,9 +41,10 @@ def _blind_pause(group: AwsGroup, policy: UpdatePolicy) -> int | None:
 def _haste(group: AwsGroup, operation: Operation, policy: UpdatePolicy) -> str:
     brings_an_image = operation.kind is Kind.ROLL and operation.reason != Reason.IMAGE_GONE
     pause, needed = _blind_pause(group, policy), time_to_judge(group)
-    if not (brings_an_image and needs_close_watch(group)) or pause is None or pause >= needed:
+    if not brings_an_image or pause is None or pause >= needed or (pause and not needs_close_watch(group)):
         return ""
-    unseen = "joins its ECS cluster" if is_in_ecs(group.native.asg) else "passes its load balancer's check"
+    unseen = "passes its load balancer's check" if needs_close_watch(group) else "is healthy"
+    unseen = "joins its ECS cluster" if is_in_ecs(group.native.asg) else unseen
     return (
         f"goes on after {pause} seconds whether or not a new instance {unseen}, and Rollwright needs "
         f"{needed} seconds to stop a bad image. {_longer_pause(policy, needed)}"
