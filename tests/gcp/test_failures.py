@@ -34,7 +34,7 @@ def test_a_vm_that_failed_and_was_healed_between_two_readings_counts(gcp):
     gcp.sandbox.advance(200)
     assert gcp.members("web")[0]["instanceHealth"][0]["detailedHealthState"] == "HEALTHY"
 
-    assert "It soaks longer, since 1 of" in gcp.plan()["detail"]
+    assert "The soak is longer, since 1 of" in gcp.plan()["detail"]
 
 
 def test_a_broken_image_is_caught_with_no_health_check(gcp):

@@ -173,7 +173,7 @@ def test_one_failure_among_many_lengthens_that_soak_and_undoes_nothing(user):
     until_it_is(user, "g5", "soaking")
 
     user.sandbox.disturb("g5", "failure")
-    until(user, lambda: "It soaks longer, since 1 of" in plan(user)["g5"]["detail"], limit=10 * MINUTE)
+    until(user, lambda: "The soak is longer, since 1 of" in plan(user)["g5"]["detail"], limit=10 * MINUTE)
 
     assert has_finished(user, *names)
     assert user.updates("g5") == 1

@@ -40,4 +40,4 @@ def wake(delay: timedelta, causes: Collection[Hint | Wake]) -> None:
                 DelaySeconds=after,
             )
     except CloudError as error:
-        logger.warning(f"The next sweep will have to do. {error}")
+        logger.warning(f"No early wake-up was scheduled, so the work waits for the next sweep. {error}")

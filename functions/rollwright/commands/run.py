@@ -84,7 +84,9 @@ def _change(deployment: Deployment, command: Command) -> Answer:
     if view := outcome.view:
         report = _with_groups(report, command, subject, view)
     return Answer(
-        {"message": "" if view else "Another invocation is at work, and will look again."} | report, outcome
+        {"message": "" if view else "Another invocation is running, and will check the fleet again."}
+        | report,
+        outcome,
     )
 
 

@@ -73,7 +73,9 @@ def doubt_reading(view: View, group: GroupView) -> Decision | None:
     listed, runs = group.listed, group.record.runs
     instances = tuple(i._replace(image=runs.get(i.image.architecture, i.image)) for i in listed.instances)
     group.see(structs.replace(listed, launches=tuple(runs.values()), instances=instances))
-    return wait(Reason.SETTLING, "Its images changed just now. It waits a minute, to be sure of them.")
+    return wait(
+        Reason.SETTLING, "The group's images changed just now. Rollwright waits a minute to confirm that."
+    )
 
 
 def _working_copy(control: Control) -> Control:
@@ -163,7 +165,7 @@ def _absence(view: View, record: GroupRecord, stored: GroupState) -> Decision | 
     """Why the snapshot lacks the group. None if the group is gone."""
     snapshot = view.snapshot
     if _covering(snapshot.skipped, record.scope):
-        return wait(Reason.DEFERRED, "It was not read in this pass.")
+        return wait(Reason.DEFERRED, "The group was not read in this pass.")
     if scope := _covering(snapshot.unreachable, record.scope):
         detail = f"{scope} cannot be read: {snapshot.unreachable[scope]}"
         return wait_or_hold(Blocker(Reason.UNREACHABLE, detail, view.control.outages[scope].since), view.now)
@@ -171,7 +173,7 @@ def _absence(view: View, record: GroupRecord, stored: GroupState) -> Decision | 
     record.missed = record.missed or view.now
     if (view.policy.mode is Mode.OBSERVE and not is_owed_a_cleanup(stored)) or view.has_lasted(record.missed):
         return None
-    detail = "It is no longer listed. It is forgotten in a minute, unless it shows again."
+    detail = "The group is no longer listed. Rollwright forgets it in a minute unless it reappears."
     return wait(Reason.SETTLING, detail)
 
 

@@ -128,11 +128,11 @@ def soak_in_progress(view: View, group: GroupView) -> Decision | None:
     )
     trial = group.trial
     why = (
-        f" It soaks longer, since {len(trial.failed)} of {trial.ran} instances failed."
+        f" The soak is longer, since {len(trial.failed)} of {trial.ran} instances failed."
         if trial and trial.failed
         else ""
     )
-    return wait(Reason.SOAKING, f"It runs {labels(group.launches)}, and soaks {end}.{why}")
+    return wait(Reason.SOAKING, f"The group runs {labels(group.launches)}, and soaks {end}.{why}")
 
 
 def _time_left(view: View, group: GroupView, soak: Soaking) -> timedelta:

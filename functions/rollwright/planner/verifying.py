@@ -68,6 +68,8 @@ def _by_its_health(
     if not late or (counted.undecided and not counted.failing):
         return VERIFYING
     if not counted.failing and counted.silent:
-        return Failure(Blame.GROUP, f"The update ended, but {len(counted.silent)} instances got no verdict")
+        return Failure(
+            Blame.GROUP, f"The update ended, but {len(counted.silent)} instances got no health check result"
+        )
     words = failed_checks(counted, present) if counted.failing else "No instance is healthy."
-    return Failure(Blame.SUSPECTED, f"The update ended, but the group is not well. {words}")
+    return Failure(Blame.SUSPECTED, f"The update ended, but the group is not healthy. {words}")

@@ -28,7 +28,7 @@ from rollwright.policy.model import Policy, WavePolicy
 
 T = TypeVar("T")
 
-ASKED = wait(Reason.DEFERRED, "It waits for an answer from the cloud.")
+ASKED = wait(Reason.DEFERRED, "Rollwright is waiting for the cloud's API.")
 """Stands for a read that has yet to be made. A plan that has one is planned again, and never stored."""
 OUT_OF_TIME = wait(Reason.DEFERRED, "This invocation ran out of time. The next one goes on from here.")
 

@@ -85,10 +85,13 @@ def is_being_found_out(
 def failing_decision(view: View, group: GroupView) -> Decision | None:
     if not (failing := group.trial and group.trial.failing):
         return None
-    cause = f"It is failing on {labels(group.launches)}, which reaches no further group. {failing.detail}"
+    cause = (
+        f"The group is failing on {labels(group.launches)}, which reaches no further group. {failing.detail}"
+    )
     if failing.shared:
         return hold(
-            Reason.INCONCLUSIVE, f"{cause} The image is not blamed, and goes on when the group is well."
+            Reason.INCONCLUSIVE,
+            f"{cause} The image is not blamed, and the rollout continues when the group is healthy.",
         )
     assert group.trial
     rollback = view.command(
@@ -156,7 +159,7 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
         and (others := _others_that_fail(view, group, trial))
         and _keeps_failing(view, trial.failing, new, health)
     ):
-        failure = Failure(Blame.IMAGE, f"It fails in {view.names(others)} too. {evidence}")
+        failure = Failure(Blame.IMAGE, f"The image fails in {view.names(others)} too. {evidence}")
         failures.append(go_back(view, group, trial.releases, failure))
 
 
@@ -198,6 +201,6 @@ def _others_that_fail(view: View, group: GroupView, trial: Trial) -> list[GroupV
 def _recover(view: View, group: GroupView, trial: Trial) -> None:
     """What failed meanwhile was not shown to be the image's fault, so a soak begins again without it."""
     group.trial = structs.replace(trial, failing=None, failed={}, last_failure=None, took=timedelta())
-    view.note("recovered", "Its instances are healthy again.", group, images=trial.releases)
+    view.note("recovered", "The group's instances are healthy again.", group, images=trial.releases)
     if isinstance(soak := group.phase, Soak):
         group.move(Soaking(soak.releases, view.now, soak.rolled))
