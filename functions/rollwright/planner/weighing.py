@@ -1,6 +1,6 @@
 """Weighs the failures of an image's instances: against chance, and against the old instances.
 
-docs/reference/verdicts.md has the resulting numbers, such as "3 of up to 19".
+docs/reference/verdicts.md has the resulting numbers.
 """
 
 from datetime import datetime, timedelta
