@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
+from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar
 
 from rollwright.errors import BadInputError, unknown
@@ -28,6 +29,31 @@ class Hint(NamedTuple):
     def merge(self, other: "Hint") -> "Hint":
         scopes = None if self.scopes is None or other.scopes is None else self.scopes | other.scopes
         return Hint(scopes, self.births + other.births, self.sweep or other.sweep, self.tagged + other.tagged)
+
+
+class About(Enum):
+    IMAGE = auto()
+    WITHDRAWAL = auto()
+    """Of an image, which can then no longer be read."""
+    GROUP = auto()
+    TEMPLATE = auto()
+
+
+class Subject(NamedTuple):
+    about: About
+    place: str
+    """ACCOUNT/REGION, or a project."""
+    name: str
+    key: str = ""
+    """Of the tag that was changed, if the event says."""
+
+
+class Doubt(NamedTuple):
+    """An event that does not say whether it concerns the fleet. The sieve finds out."""
+
+    subjects: tuple[Subject, ...]
+    hint: Hint = Hint()
+    """For the pass, if there is one."""
 
 
 def field(event: Any, path: str, kind: type[T], default: T | None = None) -> T:

@@ -1,9 +1,12 @@
-"""Sorts what reaches the rollout function into hints, commands and noise. Imports no SDK."""
+"""Sorts what reaches the rollout function into hints, doubts, commands and noise. Imports no SDK."""
 
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rollwright.errors import BadInputError
-from rollwright.events import Hint, field, parsed, time_at
+from rollwright.events import About, Doubt, Hint, Subject, field, parsed, time_at
 
 if TYPE_CHECKING:
     from rollwright.policy.model import Policy
@@ -16,6 +19,7 @@ OWN_SOURCE = "rollwright"
 WAKE = "Wake"
 PUBLISHED_PARAMETERS = "/rollwright/"
 
+_OWN_TAGS = "rollwright-"
 _GROUP_CALLS = {"CreateAutoScalingGroup", "CreateOrUpdateTags", "DeleteTags"}
 _TEMPLATE_CALLS = {"CreateLaunchTemplateVersion", "ModifyLaunchTemplate"}
 
@@ -36,12 +40,15 @@ class Wake(NamedTuple):
     """Further messages are on their way, to take the chain up again if an invocation dies."""
 
 
+Sorted = Hint | Doubt | Wake | Typed | None
+
+
 def is_batch(event: Any) -> bool:
     records = event.get("Records") if isinstance(event, dict) else None
     return isinstance(records, list) and all(field(r, "eventSource", str, "") == "aws:sqs" for r in records)
 
 
-def sort(event: Any) -> Hint | Wake | Typed | None:
+def sort(event: Any) -> Sorted:
     """None means that the event is unrelated."""
     if not isinstance(event, dict):
         raise BadInputError('The event must be a JSON object, such as {"action": "plan"}.')
@@ -59,8 +66,16 @@ def sort(event: Any) -> Hint | Wake | Typed | None:
     return Typed(event)
 
 
-def sort_record(record: Any) -> Hint | Wake | Typed | None:
+def sort_record(record: Any) -> Sorted:
     return sort(parsed(field(record, "body", str), "body"))
+
+
+def last_sent(batch: dict[str, Any]) -> datetime | None:
+    """When the queue got the newest message. The events' own times lag, each by its source's delay."""
+    with suppress(BadInputError, ValueError, OverflowError, OSError):
+        sent = max(int(field(record, "attributes.SentTimestamp", str)) for record in batch["Records"])
+        return datetime.fromtimestamp(sent / 1000, UTC)
+    return None
 
 
 def _announces_build(message: str) -> bool:
@@ -72,7 +87,7 @@ def _is_finished_build(build: Any) -> bool:
     return field(build, "state.status", str, "") == "AVAILABLE" and field(build, "type", str, "AMI") == "AMI"
 
 
-def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | None:
+def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Doubt | Wake | None:
     if source == "aws.autoscaling" and kind.startswith("EC2 Auto Scaling Instance Refresh"):
         field(event, "detail.AutoScalingGroupName", str)
         # A refresh that has only just begun has nothing to show.
@@ -91,9 +106,66 @@ def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Wake | N
     if not _matters(source, kind, event):
         return None
     if source == "aws.tag":
-        images = (str(arn).rpartition("/")[2] for arn in field(event, "resources", list, []))
+        return _image_tagged(event)
+    if kind == "EC2 AMI State Change":
+        about = About.IMAGE if event["detail"]["State"] == "available" else About.WITHDRAWAL
+        return _doubt(event, about, [event["detail"]["ImageId"]])
+    match field(event, "detail.eventName", str, ""):
+        case "CreateAutoScalingGroup":
+            return _birth(event)
+        case "CreateOrUpdateTags" | "DeleteTags":
+            return _group_tagged(event)
+        case call if call in _TEMPLATE_CALLS:
+            return _doubt(event, About.TEMPLATE, [_template_id(event, call)])
+    return Hint()
+
+
+def _doubt(event: dict[str, Any], about: About, names: list[str]) -> Hint | Doubt:
+    """An event that names nothing could be about anything."""
+    subjects = tuple(Subject(about, _place(event), name) for name in names)
+    return Doubt(subjects) if names and all(names) else Hint()
+
+
+def _image_tagged(event: dict[str, Any]) -> Hint | Doubt:
+    """A tag that may have brought the image into a channel always gets a pass, which keeps its time."""
+    images = [str(arn).rpartition("/")[2] for arn in field(event, "resources", list, [])]
+    tags = event["detail"].get("tags")
+    if (
+        _has_publish_tag(event["detail"]["changed-tag-keys"])
+        or not isinstance(tags, dict)
+        or _a_channel_admits(tags)
+    ):
         return Hint(tagged=tuple((image, time_at(event, "time")) for image in images))
-    return _birth(event) if field(event, "detail.eventName", str, "") == "CreateAutoScalingGroup" else Hint()
+    return _doubt(event, About.WITHDRAWAL, images)
+
+
+def _a_channel_admits(tags: dict[str, Any]) -> bool:
+    return any(
+        all(tags.get(key) == value for key, value in source.tags.items())
+        and (source.name or source.parameter or source.image_builder or _has_publish_tag(tags))
+        for source in (channel.aws for channel in _policy().channels.values())
+        if source.tags
+    )
+
+
+def _group_tagged(event: dict[str, Any]) -> Hint | Doubt:
+    subjects = tuple(
+        Subject(About.GROUP, _place(event), field(tag, "resourceId", str, ""), field(tag, "key", str, ""))
+        for tag in field(event, "detail.requestParameters.tags", list, [])
+    )
+    is_plain = all(each.name and not each.key.strip().lower().startswith(_OWN_TAGS) for each in subjects)
+    return Doubt(subjects) if subjects and is_plain else Hint()
+
+
+def _template_id(event: dict[str, Any], call: str) -> str:
+    """A request may give the template's name instead, but the reply has its id."""
+    reply = f"responseElements.{call}Response"
+    paths = (
+        f"requestParameters.{call}Request.LaunchTemplateId",
+        f"{reply}.launchTemplateVersion.launchTemplateId",
+        f"{reply}.launchTemplate.launchTemplateId",
+    )
+    return next(filter(None, (field(event, f"detail.{path}", str, "") for path in paths)), "")
 
 
 def _here(event: dict[str, Any]) -> Hint:
@@ -146,9 +218,13 @@ def _matters(source: str, kind: str, event: dict[str, Any]) -> bool:
 
 def _selects_images(event: dict[str, Any]) -> bool:
     changed = set(map(str, field(event, "detail.changed-tag-keys", list)))
-    return PUBLISH_TAG in {key.strip().lower() for key in changed} or any(
+    return _has_publish_tag(changed) or any(
         changed & channel.aws.tags.keys() for channel in _policy().channels.values()
     )
+
+
+def _has_publish_tag(keys: Iterable[object]) -> bool:
+    return any(str(key).strip().lower() == PUBLISH_TAG for key in keys)
 
 
 def _names_an_image(name: str, detail: dict[str, Any]) -> bool:

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Collection
+from datetime import datetime
 from functools import reduce
 from typing import Any
 
-from rollwright.aws.events import Typed, Wake, is_batch, sort, sort_record
+from rollwright.aws.events import Sorted, Typed, Wake, is_batch, last_sent, sort, sort_record
+from rollwright.aws.lookout import AwsLookout
 from rollwright.aws.notifier import AwsNotifier
 from rollwright.aws.rollout.adapter import AwsAdapter
 from rollwright.aws.session import connect
@@ -16,8 +18,13 @@ from rollwright.commands.reports import measures
 from rollwright.engine.deployment import Deployment
 from rollwright.engine.loop import Outcome, reconcile
 from rollwright.errors import BadInputError, CloudError
-from rollwright.events import Hint
+from rollwright.events import Doubt, Hint, ignore
 from rollwright.policy.load import parse_policy, policy_source
+from rollwright.sieve import Sieve
+
+_lookout = AwsLookout()
+# One call for each of the queue's batches, so that in a single Region no event has to wait.
+_sieve = Sieve(_lookout, seconds_a_call=15)
 
 
 def serve(event: Any, context: Any) -> dict[str, Any]:
@@ -28,7 +35,7 @@ def serve(event: Any, context: Any) -> dict[str, Any]:
         sorted_event = sort(event)
         if isinstance(sorted_event, Typed):
             return _command(sorted_event, context.aws_request_id, context)
-        outcome = _reconcile([sorted_event or Hint()], context)
+        outcome = _reconcile([_as_cause(sorted_event or Hint())], context)
         return {"groups": len(outcome.view.groups) if outcome.view else None}
     except BadInputError as error:
         # Raising would have Lambda send the same event twice more.
@@ -40,13 +47,13 @@ def _serve_batch(event: dict[str, Any], context: Any) -> dict[str, Any]:
     from aws_lambda_powertools.utilities.batch import BatchProcessor, EventType, process_partial_response
     from aws_lambda_powertools.utilities.data_classes.sqs_event import SQSRecord
 
-    contents: dict[str, Hint | Wake | Typed | None] = {}
+    contents: dict[str, Sorted] = {}
     for record in event["Records"]:
         try:
             contents[record["messageId"]] = sort_record(record)
         except BadInputError as error:
             logger.error(str(error), message_id=record["messageId"])
-    hints = {key: content for key, content in contents.items() if isinstance(content, Hint | Wake)}
+    hints = {key: content for key, content in contents.items() if isinstance(content, Hint | Doubt | Wake)}
 
     def serve_record(record: SQSRecord) -> None:
         content = contents.get(record.message_id)
@@ -57,10 +64,24 @@ def _serve_batch(event: dict[str, Any], context: Any) -> dict[str, Any]:
                 logger.error(str(error), message_id=record.message_id)
         elif record.message_id == next(iter(hints), None):
             # One pass serves every hint. If it fails, one message is enough to bring it back.
-            _reconcile(hints.values(), context)
+            if causes := _sifted(hints.values(), last_sent(event)):
+                _reconcile(causes, context)
+            else:
+                ignore(f"a batch of {len(hints)} events that do not concern the fleet")
 
     processor = BatchProcessor(EventType.SQS, raise_on_entire_batch_failure=False)
     return dict(process_partial_response(event, serve_record, processor, context))
+
+
+def _sifted(contents: Collection[Hint | Doubt | Wake], now: datetime | None) -> list[Hint | Wake]:
+    doubts = [content for content in contents if isinstance(content, Doubt)]
+    if not now or len(doubts) < len(contents):
+        return list(map(_as_cause, contents))
+    return [Hint()] if _sieve.sift(doubts, now) else []
+
+
+def _as_cause(content: Hint | Doubt | Wake) -> Hint | Wake:
+    return content.hint if isinstance(content, Doubt) else content
 
 
 def _command(typed: Typed, delivery: str, context: Any) -> dict[str, Any]:
@@ -75,10 +96,11 @@ def _command(typed: Typed, delivery: str, context: Any) -> dict[str, Any]:
 
 def _reconcile(causes: Collection[Hint | Wake], context: Any) -> Outcome:
     hint = reduce(Hint.merge, (cause if isinstance(cause, Hint) else Hint() for cause in causes))
-    outcome = reconcile(_deployment(context), hint)
-    _report(outcome, causes)
-    if outcome.faults:
-        raise CloudError(f"Some work must be tried again: {'; '.join(outcome.faults[:5])}", transient=True)
+    with _sieve.passing(hint) as whole:
+        outcome = reconcile(_deployment(context), whole)
+        _report(outcome, causes)
+        if faults := outcome.faults:
+            raise CloudError(f"Some work must be tried again: {'; '.join(faults[:5])}", transient=True)
     return outcome
 
 
@@ -96,7 +118,8 @@ def _deployment(context: Any) -> Deployment:
 
 
 def _report(outcome: Outcome, causes: Collection[Hint | Wake]) -> None:
-    view = outcome.view
+    if view := outcome.view:
+        _lookout.remember(view.snapshot)
     if view and not view.snapshot.skipped:
         for name, value in measures(view).items():
             metrics.add_metric(name, "None" if name.endswith("Days") else "Count", value)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rollwright.errors import BadInputError
-from rollwright.events import Hint, field, parsed, time_at
+from rollwright.events import About, Doubt, Hint, Subject, field, parsed, time_at
 
 METHODS = (
     "compute[.](images[.](insert|deprecate|setLabels|delete)"
@@ -18,6 +18,7 @@ METHODS = (
 _PUBLISHED = "google.cloud.pubsub.topic.v1.messagePublished"
 _AUDITED = "google.cloud.audit.log.v1.written"
 _IMAGE_ASSET = "compute.googleapis.com/Image"
+_RESOURCE = "projects/(?P<project>[a-z][^/]*)/.+/(?P<name>[^/]+)"
 _OWN_SCHEDULE = {"action": "reconcile"}
 
 
@@ -27,8 +28,12 @@ class Message(NamedTuple):
     typed: Any
     id: str
 
+    @property
+    def is_sweep(self) -> bool:
+        return bool(self.typed == {"action": "sweep"})
 
-def sort_event(kind: str, data: Any) -> Hint | Message | str:
+
+def sort_event(kind: str, data: Any) -> Hint | Doubt | Message | str:
     """Text says what an unrelated event was."""
     if kind == _AUDITED:
         return _sort_entry(data)
@@ -58,7 +63,7 @@ def caller_of(headers: Mapping[str, str]) -> str:
         return ""
 
 
-def _sort_entry(entry: Any) -> Hint | str:
+def _sort_entry(entry: Any) -> Hint | Doubt | str:
     method = field(entry, "protoPayload.methodName", str)
     operation = field(entry, "operation", dict, {})
     if not re.search(METHODS, method):
@@ -71,6 +76,11 @@ def _sort_entry(entry: Any) -> Hint | str:
         "ROLLWRIGHT_ACCOUNT"
     ):
         return f"Rollwright's own {method}"
+    hint = Hint()
     if method.endswith("images.setLabels"):
-        return Hint(tagged=((field(entry, "protoPayload.resourceName", str), time_at(entry, "timestamp")),))
-    return Hint()
+        hint = Hint(tagged=((field(entry, "protoPayload.resourceName", str), time_at(entry, "timestamp")),))
+    # A project's number in place of its id could not be matched with the policy.
+    if not (path := re.fullmatch(_RESOURCE, field(entry, "protoPayload.resourceName", str, ""))):
+        return hint
+    about = About.IMAGE if ".images." in method else About.GROUP
+    return Doubt((Subject(about, path["project"], path["name"]),), hint)

@@ -19,9 +19,9 @@ def rollout(cloud_event: Any) -> None:
         if isinstance(work, str):
             ignore(work)
             return
-        from rollwright.gcp.invocation import handle_event
+        from rollwright.gcp.sifting import serve
 
-        handle_event(work, cloud_event.get("time") or "")
+        serve(work, cloud_event.get("time") or "")
     except RollwrightError as error:
         if is_passing(error):
             raise
