@@ -1,45 +1,47 @@
-"""Draws docs/demo.svg from the demo's first two scenes: uv run python scripts/draw_demo.py"""
+"""Draws docs/demo.svg from the demo's main scenes: uv run python scripts/draw_demo.py"""
 
 import io
 import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
+from rollwright.cli.demo import Transcript
 from rollwright.cli.layout import Page
 from rollwright.cli.status_view import progress
 from rollwright.sandbox.demo import aws
 from rollwright.sandbox.demo.fleet import seed
 from rollwright.sandbox.server import Sandbox
 
+WIDTH = 108
 
-class Stills:
-    """Keeps what is said, and of each scene the first frame in which a group is half done."""
+
+class Stills(Transcript):
+    """Keeps what is said, and of each rollout the last frame in which a group is at its first step."""
 
     def __init__(self) -> None:
-        self.console = Console(record=True, width=108, file=io.StringIO(), highlight=False, markup=False)
-        self._drawn = False
+        super().__init__()
+        self.page, self._frame = Page(WIDTH), list[str]()
+        self.console = Console(record=True, width=WIDTH, file=io.StringIO())
 
-    def __call__(self, text: str) -> None:
-        self.console.print(text)
+    def write(self, lines: Iterable[str]) -> None:
+        self.console.print(Text.from_ansi("\n".join([*self._frame, *lines])))
+        self._frame = []
 
-    def title(self, text: str) -> None:
-        self._drawn = False
-        self.console.print(f"\n{text}", style="bold")
-
-    def show(self, clock: str, groups: list[dict]) -> None:
-        if not self._drawn and any(group["percent"] or group["action"] == "hold" for group in groups):
-            self._drawn = True
-            self.console.print(Text.from_ansi("\n".join([f"  after {clock}", *progress(groups, Page())])))
+    def show(self, clock: str, groups: list[dict[str, Any]]) -> None:
+        if any(group["step"] and group["reason"] == "in-progress" for group in groups):
+            self._frame = [f"  after {clock}", *progress(groups, self.page)]
 
 
 stills = Stills()
-stills("$ uv run rollwright demo")
+stills.command("uv run rollwright demo")
 with Sandbox() as sandbox:
-    sandbox.set_policy("")
+    sandbox.set_policy(aws.POLICY)
     user = seed(sandbox)
-    for title, scene in aws.SCENES[:2]:
+    for title, scene in aws.MAIN_SCENES:
         stills.title(title)
         scene(user, stills)
 # The reader's own monospace font will do, and the picture then loads nothing.

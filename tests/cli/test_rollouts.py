@@ -265,10 +265,26 @@ def test_a_missing_extra_is_one_line(command, module, extra):
     assert (result.returncode, f"[{extra}]" in line) == (2, True)
 
 
-def test_the_demo_plays_every_scene_in_plain_lines():
+def test_the_demo_plays_every_scene_in_plain_lines(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "rollwright.yaml").write_text("not a policy")
+
     result = python("from rollwright.cli.main import main; main(['demo'])")
 
     assert (result.returncode, result.stdout.splitlines()[-1]) == (0, "Every scene ended as it should."), (
         result.stderr
     )
     assert "\x1b" not in result.stdout
+    highlights = (
+        "all 9 instances run web-2",
+        "only 1 ran web-3 at any time",
+        "$ rollwright expedite web --image web-4",
+        "Expedited web-4 on web",
+        "$ rollwright report",
+        "100% of instances are within their deadlines",
+        "all 10 VMs run web-2",
+        "Drift has cleared",
+    )
+    places = [result.stdout.index(words) for words in highlights]
+    assert places == sorted(places)
+    assert [path.name for path in tmp_path.iterdir()] == ["rollwright.yaml"]

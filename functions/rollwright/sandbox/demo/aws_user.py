@@ -121,7 +121,11 @@ class AwsUser:
 
     def running(self, name: str) -> list[str]:
         """Read from EC2, not from the group."""
-        return sorted(self._name(instance["ImageId"]) for instance in self._instances(name))
+        return sorted(self.images(name).values())
+
+    def images(self, name: str) -> dict[str, str]:
+        """By the id of each instance."""
+        return {each["InstanceId"]: self._name(each["ImageId"]) for each in self._instances(name)}
 
     def instance_tags(self, name: str) -> list[dict[str, str]]:
         return [{tag["Key"]: tag["Value"] for tag in each.get("Tags", ())} for each in self._instances(name)]

@@ -44,10 +44,10 @@ def play(sandbox: "Sandbox", say: Callable[[str], None]) -> None:
     say(f"Nobody has touched stack {_STACK}, yet CloudFormation reports {reported} differences.")
     resources = sandbox.invoke(_FUNCTION, {"action": "drift", "stack": _STACK})["resources"]
     rules = sorted({difference["rule"] for resource in resources for difference in resource["differences"]})
-    say(f"Each is proven harmless ({', '.join(rules)}), so nobody is paged.")
+    say(f"Rollwright proves each one harmless (rules: {', '.join(rules)}), so nobody is alerted.")
 
     sqs.set_queue_attributes(QueueUrl=queue, Attributes={"VisibilityTimeout": "5"})
-    say("Someone changes the queue's visibility timeout by hand.")
+    say("Someone changes the queue's visibility timeout by hand, and the team is told:")
     (alert,) = _detect(sandbox, expect=["drift"])
     for line in filter(None, alert["message"].splitlines()[:3]):
         say(f"  {line}")

@@ -27,5 +27,5 @@ def play(sandbox: "Sandbox", say: Stage) -> None:
     expect("the images of the VMs", running, ["web-2"] * 10)
     expect("the update policies", [user.snapshot(name)["updatePolicy"] for name in _GROUPS], policies)
     expect("the stateful VMs' names", [member["name"] for member in user.members("stateful")], names)
-    say(f"Read back from the boot disks: all {len(running)} VMs run web-2.")
-    say("The stateful VMs kept their names, and each group has its own update policy back.")
+    say(f"Their boot disks show that all {len(running)} VMs run web-2.")
+    say("The stateful VMs kept their names, and each group's update settings are as they were.")

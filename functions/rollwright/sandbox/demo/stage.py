@@ -1,6 +1,6 @@
 """What scenes share: somewhere to speak, and a way to let time pass in view."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -18,19 +18,32 @@ class Stage(Protocol):
 
     def title(self, text: str) -> None: ...
 
+    def command(self, typed: str) -> None: ...
+
+    def quote(self, text: str) -> None:
+        """Rollwright's own words, as against the narrator's."""
+
+    def table(self, rows: Sequence[Sequence[str]]) -> None:
+        """The first row has the titles."""
+
     def show(self, clock: str, groups: list[dict[str, Any]]) -> None: ...
 
 
 def let_it_run(
-    sandbox: "Sandbox", stage: Stage, command: Callable[..., dict[str, Any]], step: int = 240
-) -> None:
-    """Move the clock until no group is at work or waiting, showing the plan as it goes."""
+    sandbox: "Sandbox",
+    stage: Stage,
+    command: Callable[..., dict[str, Any]],
+    step: int = 240,
+    watch: Callable[[], object] = lambda: None,
+) -> timedelta:
+    """Move the clock until no group is at work or waiting, showing the plan as it goes. Says how long."""
     for elapsed in range(step, _LONGEST, step):
         sandbox.advance(step)
+        watch()
         groups = command(action="plan")["groups"]
         stage.show(spoken(timedelta(seconds=elapsed)), groups)
         if all(group["action"] in ("none", "hold") for group in groups):
-            return
+            return timedelta(seconds=elapsed)
     raise RollwrightError("The demo's fleet did not settle.")
 
 
