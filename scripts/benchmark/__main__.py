@@ -12,7 +12,7 @@ import click
 
 import rollwright
 from rollwright.sandbox.server import Sandbox
-from scripts.benchmark import discovery, rehearsals, reports, rollouts, whole_rollouts
+from scripts.benchmark import discovery, noise, rehearsals, reports, rollouts, whole_rollouts
 
 _SECTIONS = (
     "plan",
@@ -21,6 +21,7 @@ _SECTIONS = (
     "event",
     "rollout",
     "scale",
+    "noise",
     "commands",
     "discover",
     "rehearse",
@@ -53,6 +54,8 @@ def main(sections: tuple[str, ...], drift_file: Path | None) -> None:
                     whole_rollouts.calls(sandbox)
                 case "scale":
                     whole_rollouts.growth(sandbox)
+                case "noise":
+                    noise.measure(sandbox)
                 case "commands":
                     rollouts.commands(sandbox)
                 case "discover":
