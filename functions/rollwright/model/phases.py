@@ -83,37 +83,37 @@ _ADMITTED = "A proposal passes its gates"
 MOVES: dict[type[Phase], dict[type[Phase], str]] = {
     Idle: {
         Starting: _ADMITTED,
-        Soaking: "It is chosen to prove an image that it runs already, or launches its first instance on one",
+        Soaking: "The group is chosen to prove an image that it runs, or launches an image's first instance",
     },
     Starting: {
         Updating: "The update shows in the cloud",
-        Stopping: "The cloud refused a step that may have had an effect, or an operator rolls the image back",
-        Idle: "The start was refused or never sent, or two looks a minute apart find no update",
+        Stopping: "The cloud refused a call that may have had an effect, or an operator rolls the image back",
+        Idle: "The start was refused or never sent, or two reads a minute apart find no update",
         **_BACK_TO_THE_SOAK,
     },
     Updating: {
         Verifying: "The cloud says that the update has ended",
         Stopping: "The update fails or is overdue, or its image is quarantined",
-        Idle: "The cloud gave the update up, it has vanished, or it is called off between two steps",
+        Idle: "The update is given up by the cloud, vanishes, or is cancelled between two steps",
         **_BACK_TO_THE_SOAK,
     },
     Verifying: {
         Updating: "The update turns out to need a further step",
-        Soaking: "Healthy instances run the image that was rolled, or a retag is over and a soak goes on",
+        Soaking: "Healthy instances run the new image, or a retag is over and the soak resumes",
         Soaked: _SOAK_GOES_ON,
         Stopping: "The update runs again and fails, or an operator rolls the image back",
         Idle: "Any other operation is verified, the instances fail, or someone changed the image again",
     },
-    Stopping: {Idle: "The cloud is doing nothing more", **_BACK_TO_THE_SOAK},
+    Stopping: {Idle: "The cloud's update has stopped", **_BACK_TO_THE_SOAK},
     Soaking: {
-        Soaked: "Its time is up and its instances serve",
+        Soaked: "The soak time is up and the instances are healthy",
         Starting: _ADMITTED,
-        Idle: "It fails, or its health can no longer prove the image",
+        Idle: "The group fails, or its health can no longer prove the image",
     },
     Soaked: {
-        Idle: "Its wave promotes the image, it fails, or its health can no longer prove the image",
+        Idle: "The wave promotes the image, the group fails, or its health can no longer prove the image",
         Starting: _ADMITTED,
-        Soaking: "It is chosen to prove the image anew, or a failure lengthens its soak",
+        Soaking: "The group is chosen to prove the image again, or a failed instance lengthens the soak",
     },
 }
 """From each phase, the phases that can follow and what leads there. No other move is allowed."""
