@@ -125,9 +125,12 @@ class Google:
     def everywhere(
         self, project: str, collection: str, fields: str, missed: set[str], api: str = "v1", **params: str
     ) -> Iterator[Json]:
-        """A collection in all zones and regions. Those that did not answer are added to `missed`."""
+        """A collection in all zones and regions. Those that did not answer are added to `missed`.
+
+        With no `fields`, each resource is whole.
+        """
         path = f"/compute/{api}/projects/{project}/aggregated/{collection}"
-        mask = f"nextPageToken,items/*/warning/code,items/*/{collection}({fields})"
+        mask = f"nextPageToken,items/*/warning/code,items/*/{collection}" + (fields and f"({fields})")
         if collection != "instanceTemplates":
             # That list has no such field, and a mask that names an unknown one is refused.
             mask += ",unreachables"

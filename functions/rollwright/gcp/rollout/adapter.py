@@ -24,6 +24,7 @@ from rollwright.gcp.rollout.templates.clones import needed
 from rollwright.gcp.rollout.terraform import announce, publish_deleted, publish_spare
 from rollwright.gcp.rollout.updates import in_place, rolling, timing
 from rollwright.gcp.rollout.updates.status import status
+from rollwright.gcp.store import for_many_reads
 from rollwright.model.ages import LaunchTimes
 from rollwright.model.evidence import (
     CalendarState,
@@ -31,6 +32,8 @@ from rollwright.model.evidence import (
     Read,
     ReadAges,
     ReadFailed,
+    ReadHealth,
+    ReadPreflight,
     ReadUpdate,
     Snapshot,
     StackState,
@@ -39,7 +42,7 @@ from rollwright.model.health import GroupHealth
 from rollwright.model.image_facts import ImageFacts
 from rollwright.model.images import Image
 from rollwright.model.opaque import NOTHING, pack, unpack
-from rollwright.model.operations import Operation, TagChange
+from rollwright.model.operations import Kind, Operation, TagChange
 from rollwright.model.pace import Pace
 from rollwright.model.reasons import Blocker
 from rollwright.model.records import Records
@@ -99,6 +102,14 @@ class GcpPass:
 
     def expect(self, reads: Sequence[Read]) -> None:
         self._ages_asked = sum(isinstance(read, ReadAges) for read in reads)
+        close = (self._groups[read.group].native.manager for read in reads if _reads_vms(read))
+        self._inventory.vm_listings.expect(list({manager.key: manager for manager in close}.values()))
+        starting = [read for read in reads if isinstance(read, ReadPreflight)]
+        self._inventory.expect_clones(
+            self._groups[read.group].native.template.path
+            for read in starting
+            if read.operation.kind is Kind.ROLL
+        )
 
     def status(self, read: ReadUpdate) -> UpdateStatus:
         group, operation = self._groups[read.group], read.operation
@@ -141,6 +152,8 @@ class GcpPass:
     def writing(self, records: Records, before_call: Callable[[], None]) -> Iterator["GcpPass"]:
         self.shared, self._records = records.shared, records
         self._restores = {key: record.restore for key, record in records.groups.items()}
+        self.expect(())
+        self._store = for_many_reads(self._store, len(records.groups))
         with self._inventory.google.transport.guarded(before_call):
             yield self
 
@@ -176,3 +189,7 @@ class GcpPass:
     def _as_stored(self, key: str) -> GcpGroup:
         spare = tuple(self._records.groups[key].spare)
         return replace(self._groups[key], restore=self._restores[key], spare=spare)
+
+
+def _reads_vms(read: Read) -> bool:
+    return read.thorough if isinstance(read, ReadHealth) else isinstance(read, ReadUpdate | ReadPreflight)

@@ -68,7 +68,7 @@ def _clean_up(
     if not proactive and not group.blocker:
         patch |= labels.as_patch(labels.label_edits(manager, group.settings, restore))
     if (pin or native.wants_pin) and not (proactive and group.instances):
-        tags = read_tags(inventory.google, native.read_vms(inventory), template)
+        tags = read_tags(inventory, native.read_vms(inventory), template)
         template = make_clone(inventory, template, (pin or group.launches[0]).id, tags)
         patch |= as_version(template, manager.versions[0][1])
         inventory.in_use.add(template)

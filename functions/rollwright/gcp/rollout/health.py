@@ -6,20 +6,15 @@ from collections.abc import Collection, Mapping
 from datetime import datetime, timedelta
 
 from rollwright.gcp.rollout.groups import image_of
-from rollwright.gcp.rollout.inventory import Inventory, name_pattern
+from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.native import GcpGroup
+from rollwright.gcp.rollout.vm_listings import REPAIR, TAKEN_AWAY
 from rollwright.gcp.rollout.vms import Vm
 from rollwright.model.groups import InstanceState
 from rollwright.model.health import Ending, Fate, GroupHealth, InstanceHealth
 from rollwright.normalize.google import resource_name, resource_path
 
-_REPAIR = "compute.instances.repair.recreateInstance"
-_POWERED_OFF = "compute.instances.guestTerminate"
-_TAKEN_AWAY = (
-    *("compute.instances.preempted", "compute.instances.hostError"),
-    *("compute.instances.terminateOnHostMaintenance", "stop", "suspend", "delete"),
-)
 _THE_GROUP = re.compile(r"system|\d+@cloudservices\.gserviceaccount\.com")
 _TO_BE_REPAIRED = timedelta(minutes=15)
 
@@ -78,20 +73,22 @@ def _endings(
     inventory: Inventory, manager: Manager, vms: list[Vm], repairs_from: Mapping[str, datetime]
 ) -> dict[str, list[Ending]]:
     endings: dict[str, list[Ending]] = defaultdict(list)
-    kinds, names = "|".join((_REPAIR, _POWERED_OFF, *_TAKEN_AWAY)), name_pattern(vm.path for vm in vms)
-    query = f'(operationType eq "{kinds}") (targetLink eq ".*/instances/({names})")'
-    for found in inventory.about_vms(manager, query) if vms else ():
+    # A VM that is down is blamed unless an operation explains it, which may be only a second old.
+    afresh = any(vm.state is InstanceState.UNHEALTHY and not vm.is_coming_up for vm in vms)
+    for found in (
+        inventory.vm_listings.endings(manager, (vm.path for vm in vms), afresh=afresh) if vms else ()
+    ):
         path, time = resource_path(found["targetLink"]), datetime.fromisoformat(found["insertTime"])
         name = resource_name(path)
         if found["operationType"] == "delete" and _THE_GROUP.fullmatch(found.get("user", "system")):
             # That is how it recreates a VM, a failed one too.
             continue
-        if found["operationType"] in _TAKEN_AWAY:
+        if found["operationType"] in TAKEN_AWAY:
             endings[path].append(Ending(time, Fate.TAKEN_AWAY))
         elif time >= repairs_from.get(name, time):
             fate, how = (
                 (Fate.ILL, "failed, and the group recreated it")
-                if found["operationType"] == _REPAIR
+                if found["operationType"] == REPAIR
                 else (Fate.POWERED_OFF, "powered itself off")
             )
             endings[path].append(Ending(time, fate, f"{name} {how}."))

@@ -1,24 +1,22 @@
 """What one pass has read of the projects. Each listing is made once, and only if it is needed."""
 
-import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
+from functools import lru_cache
 from typing import NamedTuple
 
-from rollwright.errors import CloudError
 from rollwright.gcp.api import Google, GoogleError, Json, any_of
 from rollwright.gcp.rollout import migs
-from rollwright.gcp.rollout.identity import numbered
 from rollwright.gcp.rollout.images import Library
 from rollwright.gcp.rollout.migs import Manager
+from rollwright.gcp.rollout.shared_listing import FRESH_FOR, MOST_ROWS, Listed, SharedListing, Wanted
 from rollwright.gcp.rollout.templates.read import Template, template_of
+from rollwright.gcp.rollout.vm_listings import BootDisk, VmListings, require_zones
 from rollwright.normalize.google import resource_name, resource_path
 
-
-class BootDisk(NamedTuple):
-    image: str
-    created: datetime
+_WHOLE_TEMPLATES_KEPT = 50
+"""Each may have 512 KB of metadata."""
 
 
 class Balancer(NamedTuple):
@@ -32,6 +30,11 @@ class Inventory:
     def __init__(self, google: Google) -> None:
         self.google = google
         self.library = Library(google)
+        self.vm_listings = VmListings(google)
+        self.project_numbers: dict[str, str] = {}
+        self.whole_template = lru_cache(_WHOLE_TEMPLATES_KEPT)(self._whole_template)
+        self._whole_templates = SharedListing(google, self._list_whole_templates)
+        self._listed_at: dict[str, datetime] = {}
         self.seen: dict[str, Manager] = {}
         """By key, every group that was listed, even if no more of it could be read."""
         self.templates: dict[str, Template] = {}
@@ -41,19 +44,23 @@ class Inventory:
         self._gone: set[str] = set()
         self._services: dict[str, dict[str, list[Balancer]]] = {}
         self._pools: dict[str, Balancer] = {}
-        self._disks: dict[str, tuple[dict[tuple[str, str], list[BootDisk]], set[str]]] = {}
+        self._disks: dict[str, tuple[dict[tuple[str, str], list[BootDisk]], Collection[str]]] = {}
         self._quotas: dict[str, Json] = {}
         self._reservations: dict[str, Json] = {}
 
     def managers(self, project: str, missed: set[str]) -> list[Manager]:
         listed = self.google.everywhere(project, "instanceGroupManagers", migs.FIELDS, missed)
         managers = [migs.manager_of(raw) for raw in listed]
+        self._listed_at[project] = self.google.now()
         self.seen |= {manager.key: manager for manager in managers}
         if managers:
             for raw in self.google.everywhere(project, "instanceTemplates", "selfLink,id,properties", set()):
                 self._keep(raw)
         self.in_use.update(template for manager in managers for template, _ in manager.versions)
         return managers
+
+    def just_listed(self, manager: Manager) -> bool:
+        return self.google.now() - self._listed_at[manager.project] <= FRESH_FOR
 
     def template(self, path: str) -> Template:
         """The path may end in the template's number instead of its name."""
@@ -69,9 +76,23 @@ class Inventory:
             self._gone.add(path)
             return None
 
-    def whole_template(self, path: str) -> Json:
-        """Only beta shows every field."""
-        return self.google.compute("GET", path, api="beta")
+    def expect_clones(self, templates: Iterable[str]) -> None:
+        rows = MOST_ROWS // _WHOLE_TEMPLATES_KEPT
+        self._whole_templates.expect(
+            Wanted(t.split("/")[1], resource_name(t), rows) for t in dict.fromkeys(templates)
+        )
+
+    def _whole_template(self, path: str) -> Json:
+        """Only beta shows every field. A template never changes, so an earlier answer will do."""
+        listed = self._whole_templates.get(path.split("/")[1], [resource_name(path)]) or Listed([])
+        found = (raw for _, raw in listed.rows if resource_path(raw["selfLink"]) == path)
+        return next(found, None) or self.google.compute("GET", path, api="beta")
+
+    def _list_whole_templates(self, project: str, names: list[str]) -> Listed:
+        listed = self.google.everywhere(
+            project, "instanceTemplates", "", set(), "beta", filter=any_of("name", names)
+        )
+        return Listed([(raw["name"], raw) for raw in listed])
 
     def template_quota(self, project: str) -> Json:
         if project not in self._quotas:
@@ -122,14 +143,14 @@ class Inventory:
     def _likely_disks(self, manager: Manager) -> list[BootDisk]:
         """The boot disks of VMs that are named like the group's, from one listing of its project."""
         if manager.project not in self._disks:
-            by_base, missed = defaultdict(list), set[str]()
-            for vm, disk in self._boot_disks(manager.project, missed).items():
+            by_base, (by_vm, missed) = defaultdict(list), self.vm_listings.every_boot_disk(manager.project)
+            for vm, disk in by_vm.items():
                 _, _, _, zone, _, name = vm.split("/")
                 by_base[zone, name.rpartition("-")[0]].append(disk)
             self.library.load(disk.image for disks in by_base.values() for disk in disks if disk.image)
             self._disks[manager.project] = by_base, missed
         found, missed = self._disks[manager.project]
-        _require(manager, missed)
+        require_zones(manager, missed)
         return [disk for zone in manager.zones for disk in found.get((zone, manager.base_name), ())]
 
     def listed_disks(self, manager: Manager) -> list[BootDisk] | None:
@@ -138,56 +159,7 @@ class Inventory:
         # With any other count, some are abandoned or another group's, or a VM has a name of its own.
         return disks if len(disks) == manager.size else None
 
-    def disks_of(self, manager: Manager, vms: Iterable[str]) -> dict[str, BootDisk]:
-        """By the VM's path, as they are now."""
-        missed: set[str] = set()
-        named = filter(None, (self.template(path).boot_name for path, _ in manager.versions))
-        disks = self._boot_disks(manager.project, missed, filter=any_of("name", [name_pattern(vms), *named]))
-        _require(manager, missed)
-        return disks
-
-    def about_vms(self, manager: Manager, query: str) -> list[Json]:
-        """The operations that match, each once. A regional group's repairs may be its region's."""
-        fields = "nextPageToken,items(operationType,targetLink,insertTime,user)"
-        scopes = [f"zones/{zone}" for zone in manager.zones] + [
-            f"regions/{manager.region}"
-        ] * manager.regional
-        listed = (
-            found
-            for scope in scopes
-            for found in self.google.listed(
-                f"projects/{manager.project}/{scope}/operations", filter=query, fields=fields
-            )
-        )
-        return list({(o["operationType"], o["targetLink"], o["insertTime"]): o for o in listed}.values())
-
     def _keep(self, raw: Json) -> Template:
         template = template_of(raw)
         self.templates[template.path] = self._by_number[raw["id"]] = template
         return template
-
-    def _boot_disks(self, project: str, missed: set[str], **query: str) -> dict[str, BootDisk]:
-        # A group names a boot disk as its VM. Listing the VMs would bring all their metadata along.
-        disks: dict[str, BootDisk] = {}
-        fields = "name,users,sourceImage,sourceImageId,creationTimestamp"
-        for raw in self.google.everywhere(project, "disks", fields, missed, **query):
-            for vm in map(resource_path, raw.get("users", ())):
-                if raw["name"] == resource_name(vm) or ("sourceImage" in raw and vm not in disks):
-                    created = datetime.fromisoformat(raw["creationTimestamp"])
-                    image = numbered(resource_path(raw.get("sourceImage", "")), raw.get("sourceImageId"))
-                    disks[vm] = BootDisk(image, created)
-        return disks
-
-
-def name_pattern(vms: Iterable[str]) -> str:
-    """Short however many they are. It matches a few other names too."""
-    return "|".join(sorted({re.sub("-[^-]*$", "-", resource_name(vm)) + ".*" for vm in vms}))
-
-
-def unreachable(location: str) -> CloudError:
-    return CloudError(f"Compute Engine could not reach {location}.", transient=True)
-
-
-def _require(manager: Manager, missed: set[str]) -> None:
-    for zone in missed.intersection(manager.zones):
-        raise unreachable(zone)

@@ -3,10 +3,11 @@
 from rollwright.errors import CloudError
 from rollwright.gcp.rollout.catalogue import catalogues
 from rollwright.gcp.rollout.groups import build_group, own_version
-from rollwright.gcp.rollout.inventory import Inventory, unreachable
+from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.migs import Manager
 from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.restore import Restore, about, restore_of
+from rollwright.gcp.rollout.vm_listings import unreachable
 from rollwright.model.images import Catalogue
 from rollwright.model.records import Records
 from rollwright.policy.enrolment import Enrolment, Settings
@@ -35,6 +36,7 @@ class Survey:
         channels = {its.channel for _, its in found if its.channel}
         self.catalogues = catalogues(library, inventory.google.project, self._policy, channels)
         library.load(filter(None, (inventory.template(manager.template).image for manager, _ in found)))
+        inventory.vm_listings.expect([each for each, _ in found if not (each.stable and each.reached)])
         groups = []
         for manager, settings in found:
             if not self._is_down(manager):

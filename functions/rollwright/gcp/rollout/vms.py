@@ -38,6 +38,9 @@ class Vm(NamedTuple):
     """It is past its warm-up and would count as healthy, were it not for `minReadySec`."""
     unread: CloudError | None
     """Why its load balancers could not be asked. It can then be stopped or taken back, but not judged."""
+    number: str
+    disk_number: str
+    """Of its boot disk. Each number is empty until the VM or the disk exists."""
 
     @property
     def is_coming_up(self) -> bool:
@@ -71,11 +74,12 @@ def read_vms(inventory: Inventory, manager: Manager, settings: Settings) -> list
     }
     if not staying:
         return []
-    disks = inventory.disks_of(manager, staying)
+    running = [path for path, raw in staying.items() if raw.get("instanceStatus") == "RUNNING"]
+    disk_names = filter(None, (inventory.template(path).boot_name for path, _ in manager.versions))
+    disks = inventory.vm_listings.boot_disks(manager, staying, running, disk_names)
     by_image = defaultdict(list)
-    for path in sorted(staying.keys() & disks.keys(), key=lambda vm: (disks[vm].created, vm)):
-        if staying[path].get("instanceStatus") == "RUNNING":
-            by_image[disks[path].image].append(path)
+    for path in sorted(disks.keys() & running, key=lambda vm: (disks[vm].created, vm)):
+        by_image[disks[path].image].append(path)
     verdicts, unread = Verdicts({}, {}), None
     if not settings.ignore_load_balancer:
         try:
@@ -95,7 +99,7 @@ def read_vms(inventory: Inventory, manager: Manager, settings: Settings) -> list
         template = inventory.find_template(resource_path(named)) if named else None
         uncreated = not raw.get("instanceStatus") or bool(raw.get("lastAttempt", {}).get("errors"))
         preserved = tuple(raw.get("preservedStateFromConfig", {}).get("disks", ()))
-        image, created = disk or (None, None)
+        image, created, disk_number = disk or (None, None, "")
         unhurried = raw | {"currentAction": "NONE"} if raw.get("currentAction") == "VERIFYING" else raw
         tried = (
             warm
@@ -115,6 +119,8 @@ def read_vms(inventory: Inventory, manager: Manager, settings: Settings) -> list
                 warm,
                 tried,
                 unread,
+                raw.get("id", ""),
+                disk_number,
             )
         )
     return vms

@@ -32,7 +32,7 @@ def _plan(inventory: Inventory, source: str, image: str, tags: Tags, disk_type: 
 
 
 def clone_for(inventory: Inventory, source: str, image: str, vms: list[Vm], disk_type: str = "") -> Clone:
-    tags = read_tags(inventory.google, vms, source)
+    tags = read_tags(inventory, vms, source)
     return Clone(_plan(inventory, source, image, tags, disk_type)[0], source, image, tags, disk_type)
 
 

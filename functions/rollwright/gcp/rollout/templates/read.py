@@ -55,6 +55,7 @@ class Template:
     exclusive: str = ""
     """An address or a disk of its own that only one VM can have, in words."""
     reservations: tuple[str, ...] = ()
+    has_data_disks: bool = False
 
     @property
     def is_pinned(self) -> bool:
@@ -88,6 +89,7 @@ def template_of(raw: Json) -> Template:
         boot_name=params.get("diskName", ""),
         exclusive=exclusive_to_one(properties),
         reservations=specific_reservations(properties),
+        has_data_disks=len(properties.get("disks", ())) > 1,
         node=node_of(properties.get("labels", {}), _metadata(properties)),
     )
 

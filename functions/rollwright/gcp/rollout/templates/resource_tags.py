@@ -3,24 +3,28 @@
 import re
 
 from rollwright.gcp.api import Google, GoogleError, Json
+from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.vms import Vm
+from rollwright.model.groups import InstanceState
 from rollwright.normalize.google import resource_path
 
 Tags = dict[str, dict[str, str]]
 """By a disk's device name. The VM's own are under the empty one."""
+_Resources = dict[str, tuple[str, str]]
+"""The path and the number of a VM and of its disks, under the same keys."""
 
 _FIELD = "resourceManagerTags"
 
 
-def read_tags(google: Google, vms: list[Vm], template: str) -> Tags:
+def read_tags(inventory: Inventory, vms: list[Vm], template: str) -> Tags:
     """Those that the oldest and the newest VM share: one that only some have was bound by hand."""
     made = [vm for vm in vms if vm.created and not vm.uncreated]
     made = [vm for vm in made if vm.template and vm.template.path == template] or made
     made.sort(key=lambda vm: (vm.created, vm.path))
-    first = _of_any(google, made)
+    first = _of_any(inventory, made)
     if not first or len(made) == 1:
         return first
-    last = _of_any(google, made[::-1])
+    last = _of_any(inventory, made[::-1])
     shared = {name: dict(tags.items() & last.get(name, {}).items()) for name, tags in first.items()}
     return {name: dict(sorted(tags.items())) for name, tags in shared.items() if tags}
 
@@ -40,10 +44,10 @@ def with_tags(document: Json, tags: Tags) -> Json:
     return document | {"properties": tagged(document["properties"], "") | {"disks": disks}}
 
 
-def _of_any(google: Google, vms: list[Vm]) -> Tags:
+def _of_any(inventory: Inventory, vms: list[Vm]) -> Tags:
     for vm in vms:
         try:
-            return _of(google, vm.path)
+            return _of(inventory, vm)
         except GoogleError as error:
             # It was deleted just now.
             if error.status != 404:
@@ -51,19 +55,37 @@ def _of_any(google: Google, vms: list[Vm]) -> Tags:
     return {}
 
 
-def _of(google: Google, vm: str) -> Tags:
-    raw = google.compute("GET", vm, fields="id,disks(deviceName,source),metadata/items")
+def _of(inventory: Inventory, vm: Vm) -> Tags:
+    resources = _as_listed(inventory, vm) or _read_closely(inventory, vm.path)
+    project = vm.path.split("/")[1]
+    project = inventory.project_numbers.get(project, project)
+    found = {name: _bound(inventory.google, project, *resource) for name, resource in resources.items()}
+    return {name: tags for name, tags in found.items() if tags}
+
+
+def _as_listed(inventory: Inventory, vm: Vm) -> _Resources:
+    """Empty unless its only disk is a boot disk with its own name, and the project's number is known."""
+    template = vm.template
+    is_plain = template and template.from_image and not (template.has_data_disks or template.boot_name)
+    is_known = vm.number and vm.path.split("/")[1] in inventory.project_numbers
+    if not (template and is_plain and is_known) or vm.preserved or vm.state is not InstanceState.HEALTHY:
+        return {}
+    disk = vm.path.replace("/instances/", "/disks/")
+    return {"": (vm.path, vm.number), template.boot_device: (disk, vm.disk_number)}
+
+
+def _read_closely(inventory: Inventory, vm: str) -> _Resources:
+    raw = inventory.google.compute("GET", vm, fields="id,disks(deviceName,source),metadata/items")
     # Resource Manager wants the project's number, which a group writes into each of its VMs' metadata.
     metadata = {item["key"]: item.get("value") for item in raw.get("metadata", {}).get("items", ())}
-    numbered = re.match(r"projects/(\d+)/", metadata.get("created-by") or "")
-    project = numbered[1] if numbered else vm.split("/")[1]
-    found = {"": _bound(google, project, vm, raw["id"])}
+    if numbered := re.match(r"projects/(\d+)/", metadata.get("created-by") or ""):
+        inventory.project_numbers[vm.split("/")[1]] = numbered[1]
+    found = {"": (vm, raw["id"])}
     for disk in raw.get("disks", ()):
         # A local SSD has no source, and another project's disk was attached rather than made.
         if (path := resource_path(disk.get("source", ""))).split("/")[:2] == vm.split("/")[:2]:
-            number = google.compute("GET", path, fields="id")["id"]
-            found[disk["deviceName"]] = _bound(google, project, path, number)
-    return {name: tags for name, tags in found.items() if tags}
+            found[disk["deviceName"]] = path, inventory.google.compute("GET", path, fields="id")["id"]
+    return found
 
 
 def _bound(google: Google, project: str, path: str, number: str) -> dict[str, str]:

@@ -41,9 +41,9 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
     if refusal and not refusal.transient and not update.started:
         problem = Problem(Cause.UNRECOGNISED, str(refusal))
         return UpdateStatus(UpdateState.NOT_FOUND, group, operation.token, problems=(problem,))
+    manager = _present_manager(inventory, group.native.manager, read, update)
     if not pending:
         update.unfinished = ""
-    manager = read_manager(inventory.google, group.native.manager.path)
     if manager.number != update.number:
         # It was deleted and made again, so nothing is left of the update, and nothing is known of the image.
         return UpdateStatus(UpdateState.NOT_FOUND, group, operation.token)
@@ -83,6 +83,14 @@ def status(inventory: Inventory, group: GcpGroup, read: ReadUpdate) -> UpdateSta
     return _follow(inventory, group, read, manager, update)
 
 
+def _present_manager(inventory: Inventory, listed: Manager, read: ReadUpdate, update: UpdateToken) -> Manager:
+    """The survey's listing will do if it is fresh, and shows the update going on as Rollwright left it."""
+    is_usual = update.started and not (update.unfinished or read.stopping) and listed.proactive
+    if is_usual and inventory.just_listed(listed) and is_ours(inventory, listed, update):
+        return listed
+    return read_manager(inventory.google, listed.path)
+
+
 def _follow(
     inventory: Inventory, group: GcpGroup, read: ReadUpdate, manager: Manager, update: UpdateToken
 ) -> UpdateStatus:
@@ -92,7 +100,8 @@ def _follow(
     if ours:
         restore.known = digest(manager.versions)
         note_update(restore, update, operation.kind)
-    vms = read_vms(inventory, manager, group.settings)
+    is_as_listed = manager is group.native.manager
+    vms = group.native.read_vms(inventory) if is_as_listed else read_vms(inventory, manager, group.settings)
     group = build_group(inventory, manager, group.settings, restore, vms)
     templates = [inventory.template(path) for path, _ in manager.versions]
     new = [vm for vm in vms if vm.template in (templates[-1:] if ours else templates)]
