@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import accumulate, groupby, pairwise
@@ -10,6 +10,7 @@ from typing import Any
 
 from rich.cells import cell_len
 
+from rollwright.cli import fleet_words as words
 from rollwright.cli.layout import Page, Styled
 from rollwright.notices.notice import printable
 from rollwright.policy.values import spoken
@@ -43,8 +44,7 @@ def span(seconds: float) -> str:
 
 def lines(report: Report, page: Page) -> list[str]:
     groups, published = report["groups"], datetime.fromisoformat(report["published"])
-    repeated = {name for name, count in Counter(group["name"] for group in groups).items() if count > 1}
-    names = {g["key"]: printable(g["key"] if g["name"] in repeated else g["name"]) for g in groups}
+    names = {key: printable(name) for key, name in words.names(groups).items()}
     room = min(_WIDEST_NAME, max(0, page.width - _NARROWEST_BAR - 2 * _INDENT))
     column = max((size for size in map(cell_len, names.values()) if size <= room), default=0) + 2 * _INDENT
     axis = _Axis(report, min(_WIDEST_BAR, page.width - column))
@@ -186,12 +186,10 @@ def _bad_image(report: Report, names: dict[str, str]) -> str:
     tried = [group for group in report["groups"] if group["tried"]]
     if not tried:
         return "The image reaches no group."
-    reach = f"in wave {max(group['wave'] for group in tried)}"
-    shown = ", ".join(names[group["key"]] for group in tried[:5]) + f" and {len(tried) - 5} more" * (
-        len(tried) > 5
-    )
+    wave = max(group["wave"] for group in tried)
+    shown = words.some([names[group["key"]] for group in tried], 5)
     who = f"It is tried in {shown}, and never reaches the other {len(report['groups']) - len(tried)}."
     stops = [event["seconds"] for event in report["events"] if event["event"] == "quarantined"]
     if not stops:
-        return f"The image gets as far as {reach.removeprefix('in ')}, and is not quarantined. {who}"
-    return f"The image stops {reach}, and is quarantined after {span(max(stops))}. {who}"
+        return f"The image gets as far as wave {wave}, and is not quarantined. {who}"
+    return f"The image stops in wave {wave}, and is quarantined after {span(max(stops))}. {who}"

@@ -228,17 +228,14 @@ def _add_images(standing: Standing, view: View, member: GroupView) -> None:
 def _count_past(view: View, member: GroupView, times: LaunchTimes, *, spared: bool) -> int:
     """Launch times do not say which instance they are of, so where that matters the worse count is taken."""
     alike = Counter(Instance(each.image) for each in member.listed.instances if each.spared == spared)
-    unpatched = sum(count for each, count in alike.items() if _lacks_a_patch(view, member, each))
+    patched = {each: count for each, count in alike.items() if not _lacks_a_patch(view, member, each)}
+    unpatched = alike.total() - sum(patched.values())
     if not (limit := member.settings.max_instance_age):
         return unpatched
     launches, cutoff = times.spared if spared else times.replaceable, view.now - limit
     too_old = sum(launched <= cutoff for launched in launches)
     # No instance is older than its image.
-    only_old = sum(
-        count
-        for each, count in alike.items()
-        if (each.image.created or cutoff) <= cutoff and not _lacks_a_patch(view, member, each)
-    )
+    only_old = sum(count for each, count in patched.items() if (each.image.created or cutoff) <= cutoff)
     return max(too_old, unpatched + min(too_old, only_old))
 
 

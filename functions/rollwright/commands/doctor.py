@@ -90,7 +90,7 @@ class Examination:
     def find(
         self, code: Code | Reason, subject: GroupView | str, cause: str, fix: str, command: Sequence[str] = ()
     ) -> None:
-        key = subject.key if isinstance(subject, GroupView) else subject
+        key = _key(subject)
         self._found.add((code, key))
         self.findings.append(
             Finding(str(code), self.view.snapshot.cloud, key, cause, fix, shlex.join(command))
@@ -99,15 +99,17 @@ class Examination:
     def find_hold(self, subject: GroupView | str, why: Blocker | Decision | None) -> None:
         """Unless the subject has a finding with that code already."""
         decision = wait_or_hold(why, self.view.now) if isinstance(why, Blocker) else why
-        key = subject.key if isinstance(subject, GroupView) else subject
-        if decision and decision.action is Action.HOLD and (decision.reason, key) not in self._found:
+        if (
+            decision
+            and decision.action is Action.HOLD
+            and (decision.reason, _key(subject)) not in self._found
+        ):
             # A decision's last sentence is its remedy.
             cause, _, fix = decision.detail.rpartition(". ")
             self.find(decision.reason, subject, f"{cause}." if cause else fix, fix)
 
     def skip(self, check: str, subject: GroupView | str, cause: object) -> None:
-        key = subject.key if isinstance(subject, GroupView) else subject
-        self.unchecked.append(Unchecked(check, self.view.snapshot.cloud, key, str(cause)))
+        self.unchecked.append(Unchecked(check, self.view.snapshot.cloud, _key(subject), str(cause)))
 
     @contextmanager
     def checking(self, check: str, subject: GroupView | str) -> Iterator[None]:
@@ -151,6 +153,10 @@ class Examination:
                 "", Kind.ROLL, Reason.OUTDATED, self.view.now, images, member.launches
             )
         return operations
+
+
+def _key(subject: GroupView | str) -> str:
+    return subject.key if isinstance(subject, GroupView) else subject
 
 
 def is_replaced(settings: Settings) -> bool:

@@ -32,7 +32,7 @@ def pin(view: View, subject: Subject, command: Command) -> Done:
     if command.image:
         image = find_image(view, subject, command.image)
         refuse_if_quarantined(view, subject, image)
-        listed = any(r.id == image.release for wave in subject.waves for r in wave.catalogue.releases)
+        listed = any(wave.catalogue.lists(image.release) for wave in subject.waves)
         if not listed and not (subject.group and image in subject.group.listed.launches):
             raise BadInputError(
                 f"{image.label} is not one of the images of {subject.channel}. Publish it first."

@@ -145,7 +145,7 @@ def status_report(view: View, subject: Subject, image: str = "") -> Report:
         "quarantine": [
             {"id": release, "cloud": view.snapshot.cloud, **msgspec.to_builtins(entry)}
             for release, entry in control.quarantine.items()
-            if subject.channel in ("", entry.channel) or any(release in _ids(wave) for wave in firsts)
+            if subject.channel in ("", entry.channel) or any(wave.catalogue.lists(release) for wave in firsts)
         ],
     }
 
@@ -174,7 +174,7 @@ def _oldest_instance_seconds(view: View, member: GroupView) -> int | None:
 
 
 def wave_name(view: View, channel: str, number: int) -> str:
-    return str(view.policy.channel(channel).wave(number).name or "")
+    return view.policy.channel(channel).wave_name(number)
 
 
 def _freezes(view: View, members: list[GroupView]) -> list[str]:
@@ -192,10 +192,6 @@ def _step_report(member: GroupView) -> Report | None:
         return None
     sizes = member.operation.steps.sizes
     return {"number": member.step + 1, "of": len(sizes), "instances": sizes[member.step]}
-
-
-def _ids(wave: WaveView) -> list[str]:
-    return [release.id for release in wave.catalogue.releases]
 
 
 def _track_report(view: View, first: WaveView, image: str) -> Report:

@@ -10,7 +10,7 @@ from rollwright.drift.canonical import MAX_DEPTH, TooDeepError, canonical, forme
 from rollwright.drift.effects import ANYTHING, Kind, Place, Rule, Subject
 from rollwright.drift.model import Change, Difference, Path, Verdict
 from rollwright.drift.nodes import Node
-from rollwright.drift.pairing import Pairing, label_of
+from rollwright.drift.pairing import NAMELESS, Pairing, label_of
 from rollwright.normalize.digest import identical
 from rollwright.normalize.scalars import as_text
 
@@ -22,7 +22,6 @@ _REAL = {
 }
 # Entries that no key pairs are tried against each other, up to this many times in one resource.
 _TRIALS = 500
-_NEW_ENTRY = "+"
 
 Found = list[Difference]
 
@@ -133,7 +132,7 @@ class _Comparison:
             if pairing.moved and len(old) == len(new) and not _alerts(found):
                 found.append(_noise(node.unordered, path, Change.CHANGED, old, new))
             gone = [(label_of(entry) or str(left), entry) for left, entry in pairing.expected.items()]
-            extra = [(label_of(entry) or _NEW_ENTRY, entry) for entry in pairing.actual.values()]
+            extra = [(label_of(entry) or NAMELESS, entry) for entry in pairing.actual.values()]
         else:
             for position, pair in enumerate(zip(old, new, strict=False)):
                 found += self.values(*pair, node.entry, (*path, str(position)), at)

@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 
 from rollwright.drift.canonical import formed
 from rollwright.drift.compare import NOT_READ
-from rollwright.drift.declarations import is_marked
+from rollwright.drift.declarations import is_marked, is_masked
 from rollwright.drift.model import Change, Difference, Finding, Path, Verdict
 from rollwright.drift.nodes import Node, root_of
 from rollwright.drift.pairing import label_of
 from rollwright.drift.triage import differences
-from rollwright.normalize.digest import encoded
 from rollwright.normalize.scalars import as_text
 
 LIVE_READ = "live-read"
@@ -132,7 +131,7 @@ def _proves_nothing(finding: Finding, difference: Difference, answer: Answer) ->
     if not (isinstance(holder, list) and holder):
         return False
     # An entry without a name may be the declared one whose value is masked.
-    return _kind(actual) not in map(_kind, holder) or (not label_of(actual) and _is_masked(holder))
+    return _kind(actual) not in map(_kind, holder) or (not label_of(actual) and is_masked(holder))
 
 
 def _is_opaque(finding: Finding, doubt: Difference, answer: Answer, live: list[Difference]) -> bool:
@@ -141,13 +140,8 @@ def _is_opaque(finding: Finding, doubt: Difference, answer: Answer, live: list[D
     if name in answer.unsure and not _touching(doubt, live):
         return True
     if doubt.change is Change.UNKNOWN:
-        return name not in answer.complete or bool(live) or _is_masked(finding.declared[name])
-    return name not in answer.complete if doubt.change is Change.ADDED else _is_masked(doubt.expected)
-
-
-def _is_masked(value: Any) -> bool:
-    """CloudFormation's copy of a NoEcho parameter or a dynamic reference is not the value that it sent."""
-    return is_marked(encoded(value).decode())
+        return name not in answer.complete or bool(live) or is_masked(finding.declared[name])
+    return name not in answer.complete if doubt.change is Change.ADDED else is_masked(doubt.expected)
 
 
 def _repeats(new: Difference, doubts: list[Difference]) -> bool:

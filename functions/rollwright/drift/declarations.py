@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rollwright.drift.model import Finding
+from rollwright.normalize.digest import encoded
 
 UNKNOWN = "{{unknown}}"
 """Stands for any text without a wildcard, or for a whole list or object."""
@@ -43,6 +44,11 @@ class Match(IntEnum):
 
 def is_marked(text: Any) -> bool:
     return isinstance(text, str) and bool(_MARK.search(text))
+
+
+def is_masked(value: Any) -> bool:
+    """CloudFormation's copy of a NoEcho parameter or a dynamic reference is not the value that it sent."""
+    return is_marked(encoded(value).decode())
 
 
 def short_name(reference: Any) -> str:

@@ -11,6 +11,8 @@ from rollwright.drift.canonical import canonical
 from rollwright.drift.nodes import Node
 from rollwright.normalize.digest import encoded
 
+NAMELESS = "+"
+"""In a path, it stands for an added list entry that has no name."""
 # Members that name an entry, and so may stand in a path. They never hold its value.
 _LABELS = (
     *("Key", "Name", "Id", "Sid", "PolicyName", "IndexName", "AttributeName", "DeviceName", "HeaderName"),

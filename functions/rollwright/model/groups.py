@@ -97,6 +97,11 @@ class Group(Struct, frozen=True):
         """What it launches or runs, apart from instances that are spared."""
         return {*self.launches, *(instance.image for instance in self.instances if not instance.spared)}
 
+    @property
+    def all_images(self) -> set[Image]:
+        """What it launches or runs, including on instances that are spared."""
+        return {*self.launches, *(instance.image for instance in self.instances)}
+
     def lacking(self, images: Images) -> int:
         """How many instances have yet to get one of these, apart from those that are spared."""
         wanted = releases_of(images)

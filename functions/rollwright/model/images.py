@@ -98,6 +98,9 @@ class Catalogue(Struct, frozen=True):
     transient: bool = False
     passed_over: tuple[PassedOver, ...] = ()
 
+    def lists(self, release: str) -> bool:
+        return any(each.id == release for each in self.releases)
+
     def newest(self, architecture: str) -> Release | None:
         fitting = (release for release in reversed(self.releases) if release.architecture == architecture)
         return max(fitting, key=lambda release: release.rank, default=None)

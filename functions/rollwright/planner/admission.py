@@ -124,7 +124,7 @@ def _unless_it_moves(view: View, group: GroupView, stays: Decision, starts: Star
 
 def _decide_absent(view: View, group: GroupView, starts: Starts) -> Decision | None:
     """The gates find out whether it is the turn of a group that the event was not about."""
-    if group.absent and group.absent.reason is Reason.DEFERRED and not pause_on(view, group):
+    if group.was_skipped and not pause_on(view, group):
         _try(view, group, (propose_roll,), starts)
     return group.absent
 

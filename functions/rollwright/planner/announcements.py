@@ -2,7 +2,6 @@
 
 from rollwright.model.control import Stage
 from rollwright.model.images import Release
-from rollwright.model.reasons import Reason
 from rollwright.planner.checks import missing_checks, verdict_command
 from rollwright.planner.group_view import GroupView
 from rollwright.planner.view import View
@@ -53,7 +52,7 @@ def _tell_if_started(view: View, wave: WaveView, release: Release) -> None:
         return
     track.announced = (*track.announced, release.id)
     # The notice gets a forecast, which needs every group.
-    view.look_wider |= any(g.absent and g.absent.reason is Reason.DEFERRED for g in view.groups.values())
+    view.look_wider |= any(group.was_skipped for group in view.groups.values())
     waves, canary = list(wave.onwards()), view.groups.get(state.canary)
     first = f" The canary is {view.name(canary)}, in {wave.label}." if canary else ""
     body = f"Groups: {sum(len(each.groups) for each in waves)}. Waves: {len(waves)}.{first}"

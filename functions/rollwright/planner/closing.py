@@ -86,7 +86,7 @@ def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> No
         done = "The group's old instances were replaced." if operation.launched_before else done
         spared, all_ran = 0, None
         if operation.kind.changes_image and not operation.in_place:
-            spared = len(group.listed.instances) - group.instances_on(releases_of(operation.images))
+            spared = group.instances_not_on(releases_of(operation.images))
             all_ran = None if spared else phase.all_ran or view.now
             if operation.kind is Kind.ROLL:
                 _keep_time(group, operation, all_ran)

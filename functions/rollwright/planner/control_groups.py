@@ -1,6 +1,5 @@
 """How the channel's groups on older images fare. They are the control where a group has no old instance."""
 
-from collections.abc import Collection
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -31,7 +30,7 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
         other
         for other in view.groups.values()
         if other is not group and other.settings.channel == group.settings.channel
-        if _older(other, releases) and not (other.absent or usual_share(view, other))
+        if other.instances_not_on(releases) and not (other.absent or usual_share(view, other))
         if not (other.record.illness and other.record.illness.since <= trial.began)
         if not other.operation or set(other.operation.releases).intersection(releases)
         if other.listed.has_signal or not group.listed.has_signal
@@ -44,7 +43,7 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
             # A group that is in its first steps has nearly all of its old instances, and they count.
             has_it = other.releases.intersection(releases)
             old = new_and_old(health, releases)[1] if has_it else health.instances
-            counted, size = tally(old, health.time, read.since), _older(other, releases)
+            counted, size = tally(old, health.time, read.since), other.instances_not_on(releases)
             if 2 * len(counted.failing) > size or (health.alarms and not has_it):
                 ill.append(other)
             # One whose images have only just changed may have missed an outage that is over now.
@@ -55,8 +54,3 @@ def older_groups(view: View, group: GroupView, trial: Trial) -> OlderGroups:
     if well and not ill:
         return OlderGroups(are_well=True, words=f"Groups on older images are healthy: {view.names(well)}.")
     return OlderGroups()
-
-
-def _older(group: GroupView, releases: Collection[str]) -> int:
-    """How many of its instances run other images."""
-    return len(group.listed.instances) - group.instances_on(releases)

@@ -78,11 +78,9 @@ def _is_at_or_before(view: View, wave: WaveView, release: str) -> bool:
     if release in wave.barred:
         return False
     pin = view.control.pins.get(channel_subject(wave.channel), {}).get(wave.architecture, release)
-    listed = (each.id for each in wave.catalogue.releases)
     is_favoured = release in track.expedited or release in track.approved.get(str(wave.number), ())
-    return (
-        pin == release and release in listed and (is_favoured or release == wave.earlier.state.promoted[-1])
-    )
+    is_next = is_favoured or release == wave.earlier.state.promoted[-1]
+    return pin == release and wave.catalogue.lists(release) and is_next
 
 
 def _is_last(with_it: list[WaveView]) -> bool:

@@ -6,7 +6,7 @@ from rollwright.model.reasons import Decision, Reason, nothing, wait
 from rollwright.notices.suggestions import joined
 from rollwright.planner.checks import waiting_for_checks
 from rollwright.planner.group_view import GroupView
-from rollwright.planner.holds import remedy_for_follower
+from rollwright.planner.holds import remedy_for_follower, remedy_for_gone_image
 from rollwright.planner.passed_over import passed_over
 from rollwright.planner.patience import wait_or_hold
 from rollwright.planner.relation import VersionRelation, coming_from, is_behind, relation
@@ -24,7 +24,7 @@ def explain(view: View, group: GroupView) -> Decision:
     if decision.reason not in (Reason.UP_TO_DATE, Reason.PARTIAL, Reason.AHEAD, Reason.NO_IMAGE):
         return decision
     gone = {image.architecture: image for image in group.listed.launches if image.id in group.listed.gone}
-    remedy = "Restore the image, or publish a newer one." if group.waves else "Give the group another image."
+    remedy = remedy_for_gone_image(group)
     warning = [f"{labels(gone)} is gone, so the group cannot launch instances. {remedy}"] * bool(gone)
     return decision._replace(detail=joined(decision.detail, *warning, *map(str, passed_over(view, group))))
 

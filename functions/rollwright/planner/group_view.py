@@ -107,6 +107,11 @@ class GroupView:
         return self.hold if isinstance(self.hold, AvoidReleases) else None
 
     @property
+    def was_skipped(self) -> bool:
+        """This pass did not list the group, because its event was about another scope."""
+        return self.absent is not None and self.absent.reason is Reason.DEFERRED
+
+    @property
     def is_held(self) -> bool:
         return self.hold is not None and not (self.avoids and self.avoids.lifted)
 
@@ -176,6 +181,9 @@ class GroupView:
 
     def instances_on(self, releases: Collection[str]) -> int:
         return sum(instance.image.release in releases for instance in self.listed.instances)
+
+    def instances_not_on(self, releases: Collection[str]) -> int:
+        return len(self.listed.instances) - self.instances_on(releases)
 
     def on_its_images_since(self, earliest: datetime) -> datetime:
         """A VM can keep its name on another image, so its earlier endings say nothing of this one."""

@@ -74,6 +74,10 @@ def remedy_for_follower(group: GroupView) -> str:
     return f"To roll back, put an earlier image in the parameter {parameter}." if parameter else ""
 
 
+def remedy_for_gone_image(group: GroupView) -> str:
+    return "Restore the image, or publish a newer one." if group.waves else "Give the group another image."
+
+
 def _was_made_again(group: GroupView) -> bool:
     """It has only the name of the group that was rolled, so its image undoes nothing."""
     return group.record.incarnation != group.listed.incarnation

@@ -18,7 +18,7 @@ _CLEANUP = (
 def tell_if_withdrawn(view: View, wave: WaveView) -> None:
     """Of the release that a wave is about to let go. Its rollout would otherwise end without a word."""
     release, track = wave.state.release, view.control.tracks[wave.track]
-    if not release or _is_listed(wave, release):
+    if not release or wave.catalogue.lists(release):
         return
     is_awaited = wave.earlier and any(release not in group.releases for group in wave.groups)
     if release not in track.announced and not is_awaited:
@@ -36,7 +36,7 @@ def tell_if_withdrawn(view: View, wave: WaveView) -> None:
 def watch_young_images(view: View, wave: WaveView, young: list[Image]) -> None:
     """For a first wave. If each image goes before it reaches `min_age`, nothing ever rolls."""
     track = view.control.tracks[wave.track]
-    if (last := track.young) and not _is_listed(wave, last.release):
+    if (last := track.young) and not wave.catalogue.lists(last.release):
         if not young:
             # One image that is taken back harms nothing. A successor shows that it may be a pattern.
             track.young = last if not wave.newest or _age(wave.newest.images[0]) < _age(last) else None
@@ -58,10 +58,6 @@ def _tell(view: View, wave: WaveView, image: Image, title: str, body: str) -> No
     track = view.control.tracks[wave.track]
     track.announced = tuple(each for each in track.announced if each != image.release)
     view.tell("withdrawn", title, body, view.command("status", wave.channel), about=wave, images=[image])
-
-
-def _is_listed(wave: WaveView, release: str) -> bool:
-    return any(each.id == release for each in wave.catalogue.releases)
 
 
 def _cause(wave: WaveView, release: str) -> str:

@@ -23,7 +23,7 @@ def missing_patch(view: View, group: GroupView) -> MissingPatch | None:
 
     It is the earliest, or else a daily build would put off the deadline of a stuck group for ever.
     """
-    images = {*group.listed.launches, *(instance.image for instance in group.listed.instances)}
+    images = group.listed.all_images
     missing = (each for wave in group.waves for each in _missing(view, group, wave, images))
     return min(missing, default=None)
 

@@ -23,7 +23,7 @@ def no_peer_is_changing(view: View, proposal: Proposal, starts: Starts) -> Decis
                 f"The group waits for {view.name(peer)}, since the groups of {name} change one at a time."
             )
             return wait(Reason.ONE_AT_A_TIME, detail)
-        if peer.absent and peer.absent.reason is Reason.DEFERRED:
+        if peer.was_skipped:
             view.look_wider = True
             return peer.absent
     return None

@@ -47,7 +47,7 @@ def tell_of_critical_findings(view: View) -> None:
     news = critical.difference(control.vulnerable)
     users: dict[str, dict[GroupView, Image]] = defaultdict(dict)
     for group in view.groups.values() if news else ():
-        for image in {*group.listed.launches, *(instance.image for instance in group.listed.instances)}:
+        for image in group.listed.all_images:
             if image.release in news and group.settings.enrolled:
                 users[image.release][group] = image
     for release, its_users in sorted(users.items()):

@@ -11,7 +11,7 @@ from rollwright.planner.way_back import way_back
 
 def images_to_spare(view: View, group: GroupView) -> list[str]:
     listed, operation = group.listed, group.operation
-    images = {*listed.launches, *(instance.image for instance in listed.instances)}
+    images = listed.all_images
     images.update(filter(None, [listed.floating_image]))
     if operation:
         images.update(operation.images.values(), operation.before.values())

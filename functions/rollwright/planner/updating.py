@@ -175,7 +175,7 @@ def _read_status(view: View, group: GroupView, phase: Active) -> UpdateStatus | 
 def _all_ran(view: View, group: GroupView, phase: Active) -> datetime | None:
     """An instance that has been ended, and not yet replaced, does not count as running the image."""
     operation, listed = phase.operation, group.listed
-    others = len(listed.instances) - group.instances_on(releases_of(operation.images))
+    others = group.instances_not_on(releases_of(operation.images))
     if others or not operation.kind.changes_image:
         return None
     return phase.all_ran or (view.now if listed.instances and not listed.missing else None)

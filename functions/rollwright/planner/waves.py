@@ -53,8 +53,8 @@ def take_last_look(view: View, group: GroupView, release: Release, failures: lis
     if group.is_held:
         return True
     if group.absent:
-        view.look_wider |= group.absent.reason is Reason.DEFERRED
-        return group.absent.reason is not Reason.DEFERRED
+        view.look_wider |= group.was_skipped
+        return not group.was_skipped
     found = None if group.examined else examine(view, group, soak, Priority.PROOF, thorough=True)
     if isinstance(found, Failure):
         failures += fail_soak(view, group, soak, found)

@@ -80,7 +80,7 @@ class Wording:
             images = images or (about.release.images[:1] if about.release else ())
         else:
             channel = about
-        wave_name = "" if wave is None else str(self.policy.channel(channel).wave(wave).name or "")
+        wave_name = "" if wave is None else self.policy.channel(channel).wave_name(wave)
         named = tuple(NamedImage(image.release, image.label) for image in images)
         keys = tuple(group.key for group in groups[:_GROUPS_IN_A_NOTICE])
         here = tuple(f"{command} --cloud {self.snapshot.cloud}" for command in commands)

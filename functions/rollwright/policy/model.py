@@ -103,6 +103,10 @@ class ChannelPolicy(Section, frozen=True):
     def wave(self, number: int) -> WavePolicy:
         return self.waves.get(WaveNumber(number), _DEFAULT_WAVE)
 
+    def wave_name(self, number: int) -> str:
+        """Empty if the wave has no name."""
+        return str(self.wave(number).name or "")
+
     def wave_label(self, number: int) -> str:
         """As in "wave 2 (production)"."""
         name = self.wave(number).name

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from rollwright.drift.memory import KIND, Record
-from rollwright.drift.model import Verdict
+from rollwright.drift.model import Verdict, stack_name
 from rollwright.drift.recording import INCOMPLETE
 from rollwright.report.document import Drift, DriftedStack, DriftFinding
 from rollwright.state.store import Document, Store
@@ -32,5 +32,4 @@ def _stack(stack_id: str, record: Record, stale_before: datetime) -> DriftedStac
         findings.append(DriftFinding(resource, slash + path, verdict))
     findings.sort(key=lambda finding: (finding.resource, finding.path))
     is_complete = not record.incomplete and bool(record.detected and record.detected >= stale_before)
-    name = stack_id.partition("/")[2].partition("/")[0] or stack_id
-    return DriftedStack(name, stack_id, record.scope, record.detected, is_complete, findings)
+    return DriftedStack(stack_name(stack_id), stack_id, record.scope, record.detected, is_complete, findings)

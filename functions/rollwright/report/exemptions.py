@@ -67,7 +67,7 @@ def _which(event: Event) -> _Which:
 def _standing(sources: Sources) -> Iterator[tuple[_Which, _Begun]]:
     control = sources.control
     for subject, pause in control.pauses.items():
-        yield _Which("pause", subject), _Begun(Order(pause.since, pause.by, pause.reason, pause.until))
+        yield _Which("pause", subject), _Begun(pause.order)
     for key, since in control.paused_by_tag.items():
         yield _Which("tag-paused", key), _Begun(Order(since))
     for subject, releases in control.pins.items():
@@ -76,8 +76,7 @@ def _standing(sources: Sources) -> Iterator[tuple[_Which, _Begun]]:
     for name, track in control.tracks.items():
         subject = channel_subject(channel_of_track(name))
         for release, each in track.expedited.items():
-            order = Order(each.since, each.by, each.reason)
-            yield _Which("expedite", subject, release), _Begun(order, sources.image_name(release))
+            yield _Which("expedite", subject, release), _Begun(each.order, sources.image_name(release))
 
 
 def _exemption(

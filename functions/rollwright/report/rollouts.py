@@ -59,7 +59,7 @@ def _rollout(sources: Sources, channel: str, release: str, events: list[Event], 
         if event.wave is not None:
             by_wave[event.wave].append(event)
     policy = sources.policy.channel(channel)
-    waves = [_wave(number, policy.wave(number).name or "", by_wave[number]) for number in sorted(by_wave)]
+    waves = [_wave(number, policy.wave_name(number), by_wave[number]) for number in sorted(by_wave)]
     outcome, published = _outcome(events, waves, unended), _published(release, events)
     ends = [event for event in events if event.event in _ENDS and not event.group]
     return Rollout(
@@ -86,7 +86,7 @@ def _wave(number: int, name: str, events: list[Event]) -> WaveTimeline:
     updates = (*of[Kind.ROLL], *finished)
     return WaveTimeline(
         number,
-        str(name),
+        name,
         started=min((event.began or event.time for event in updates), default=None),
         finished=finished[-1].time if finished else None,
         promoted=of["promoted"][-1].time if of["promoted"] else None,

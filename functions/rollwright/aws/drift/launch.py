@@ -12,12 +12,11 @@ from rollwright.aws.rollout.templates.covers import is_cover, source_of
 from rollwright.aws.rollout.templates.versions import is_ours
 from rollwright.aws.session import Aws, Json
 from rollwright.drift.confirm import live_differences
-from rollwright.drift.declarations import is_marked
+from rollwright.drift.declarations import is_masked
 from rollwright.drift.expected import ROLLOUT, mark_rollouts
 from rollwright.drift.model import Change, Difference, Finding, Verdict
 from rollwright.errors import CloudError
 from rollwright.model.records import GroupRecord
-from rollwright.normalize.digest import encoded
 from rollwright.state.records import StoredRecords
 from rollwright.state.store import Store
 
@@ -127,9 +126,9 @@ class LaunchAudit:
 
 
 def _stated(finding: Finding) -> Json | None:
-    """A result's copy of a NoEcho parameter or a dynamic reference is not the value that was sent."""
+    """The template data that the drift result declares, unless it is out of date or partly masked."""
     data: Json | None = finding.declared.get(_DATA)
-    return data if finding.is_current and not is_marked(encoded(data).decode()) else None
+    return data if finding.is_current and not is_masked(data) else None
 
 
 def _expected(difference: Difference) -> Difference:

@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 from rollwright.drift.declarations import UNKNOWN, is_marked
 from rollwright.drift.effects import member
 from rollwright.drift.model import Path
+from rollwright.drift.pairing import NAMELESS
 from rollwright.normalize.documents import parsed_json
 from rollwright.normalize.iam import canonical_policy
 from rollwright.normalize.network import canonical_address, canonical_permission, canonical_protocol
 from rollwright.normalize.scalars import as_text
-
-NAMELESS = "+"
 
 _PEERS = (
     *("CidrIp", "CidrIpv6", "SourcePrefixListId", "DestinationPrefixListId"),

@@ -6,12 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from rollwright.drift.attachments.declared import Declared, fits
-from rollwright.drift.attachments.entries import NAMELESS, Entry
+from rollwright.drift.attachments.entries import Entry
 from rollwright.drift.attachments.slots import SLOTS_OF, Slot
 from rollwright.drift.coverage import failed_call
 from rollwright.drift.declarations import Declaration, Match, is_marked, short_name
 from rollwright.drift.model import Cause, Change, Difference, Finding, Gap, Verdict
-from rollwright.drift.pairing import label_of
+from rollwright.drift.pairing import NAMELESS, label_of
 from rollwright.normalize.digest import encoded
 
 _ATTACHED = ("attached", "Another resource of a stack declares this entry.")

@@ -11,6 +11,7 @@ from rollwright.model.reasons import Action, Decision, Reason, hold, wait
 from rollwright.planner.ages import answer_on_ages, may_show_replaced_instances, read_ages
 from rollwright.planner.gates import edits_have_settled
 from rollwright.planner.group_view import GroupView
+from rollwright.planner.holds import remedy_for_gone_image
 from rollwright.planner.proposals import Proposal, new_operation
 from rollwright.planner.renewals import due_renewal, renewal_of
 from rollwright.planner.view import View
@@ -42,9 +43,7 @@ def _renewal(view: View, group: GroupView) -> Proposal | Decision | None:
         )
     if not group.listed.reversible:
         age = f"The group's oldest instance is {spoken(view.now - oldest.replaceable)} old"
-        remedy = (
-            "Restore the image, or publish a newer one." if group.waves else "Give the group another image."
-        )
+        remedy = remedy_for_gone_image(group)
         return hold(
             Reason.IMAGE_GONE, f"{age}, and cannot be replaced: {labels(group.launches)} is gone. {remedy}"
         )
