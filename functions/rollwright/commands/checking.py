@@ -57,7 +57,7 @@ def _yet_to_go_back(view: View, waves: list[WaveView], image: Image, already: st
 
 
 def _passed(view: View, waves: list[WaveView], name: str, image: Image) -> Done:
-    """A pass before the canary runs the image would be the verdict on some other image."""
+    """A check passes only once the canary runs the image. Before that, it has tested some other image."""
     release = image.release
     if wanting := [wave for wave in waves if wave.state.release == release and name in missing_checks(wave)]:
         for wave in wanting:
@@ -124,5 +124,5 @@ def _failed(view: View, waves: list[WaveView], name: str, image: Image, command:
 
 
 def _is_leaving(group: GroupView, releases: set[str]) -> bool:
-    """Or was to, and is held where it is."""
+    """Whether the group is rolling back from these releases, or was to and is held where it is."""
     return bool(group.avoids and releases.intersection(group.avoids.releases))

@@ -100,7 +100,7 @@ def _yet_to_come(view: View, subject: Subject, image: Image | None) -> Image:
 def _refuse_to_guess(
     view: View, subject: Subject, affected: _Carriers, left: list[Image], names: str
 ) -> None:
-    """With no image named. If an older image was meant, the newest's groups would be moved onto it."""
+    """Without --image, refuse if an older image may be meant: the rollback would move groups onto it."""
     leaving = {image.release for image in left}
     insist = view.command(
         "rollback", subject.group or subject.channel, image=min(left, key=lambda i: i.label)
@@ -143,7 +143,7 @@ def _way_forward(view: View, affected: _Carriers, leaving: set[str]) -> Image | 
 
 
 def _carried(view: View, member: GroupView) -> set[Image]:
-    """With an image that it has left with no verdict, which would otherwise go on."""
+    """The images that the group has or is getting, and any that it has left with no verdict."""
     operation, trial = member.operation, member.trial
     undecided = {release for release, key in view.control.left_failing.items() if key == member.key}
     undecided.update(trial.releases if trial and not trial.taken else ())

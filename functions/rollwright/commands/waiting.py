@@ -63,7 +63,7 @@ def verdict(status: Report, releases: Awaited) -> Verdict:
 
 
 def passes_that_count(track: Report, wave: Report, release: Report) -> list[Report]:
-    """The newest is going through now, perhaps for a second time, so an earlier pass does not count."""
+    """For the newest release only the wave's last promotion counts, since this may be its second rollout."""
     is_superseded = (track["newest"] or release)["id"] != release["id"]
     return list(filter(None, wave["passed"] if is_superseded else [wave["promoted"]]))
 

@@ -135,7 +135,7 @@ def _proves_nothing(finding: Finding, difference: Difference, answer: Answer) ->
 
 
 def _is_opaque(finding: Finding, doubt: Difference, answer: Answer, live: list[Difference]) -> bool:
-    """Whether the read could agree with the template at this path although the doubt is right."""
+    """Whether the live read could match the template at this path even if the value has really changed."""
     name = doubt.steps[0]
     if name in answer.unsure and not _touching(doubt, live):
         return True

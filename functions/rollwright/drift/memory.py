@@ -43,15 +43,15 @@ class Record(Struct, omit_defaults=True):
     """For a scope: how many of its stacks have no complete and recent result."""
     accepted: list[str] = []
     told: list[str] = []
-    """What people believe to be open."""
+    """The differences that a notice has reported, and none has called resolved."""
     places: dict[str, str] = {}
     """For each of those, its resource's logical id and its path."""
     doubted: list[str] = []
-    """What they have only ever been told is unverified."""
+    """The differences that have only ever been reported as unverified."""
     runs: dict[str, int] = {}
     """What is there now, and for how many runs in a row it has been."""
     known: dict[str, datetime] = {}
-    """Everything that they were told of, and when it was last seen while they believed it open."""
+    """Every difference that was reported, and when it was last seen while it was in `told`."""
     blind_spots: list[str] = []
     refused: list[str] | None = None
     """The places that the reader was denied in the last detection. None until there has been one."""

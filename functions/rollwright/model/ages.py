@@ -15,7 +15,7 @@ class LaunchTimes(Struct, frozen=True):
 
 
 class Told(NamedTuple):
-    """The last notice that people had about one of a group's limits."""
+    """The last notice that was sent about one of a group's deadlines."""
 
     kind: str
     due: datetime
@@ -31,7 +31,7 @@ class Oldest(Struct, frozen=True, omit_defaults=True):
     members: str = ""
     """The group's `members` when these were read."""
     updated: datetime | None = None
-    """When an update ended, until launch times have been read that are sure to be from after it."""
+    """When the last update ended. It is cleared once launch times are read that are surely from after it."""
 
     @property
     def launched(self) -> datetime | None:

@@ -91,9 +91,9 @@ class Wave(Struct, omit_defaults=True):
     """Since when its canary has run the release, if the wave has outside checks."""
     checks_passed: tuple[str, ...] = ()
     checks_asked: tuple[str, ...] = ()
-    """The checks that people and their pipelines were told are wanted."""
+    """The checks for which a `check` notice has been sent."""
     asked: tuple[Stage, ...] = ()
-    """The stages that people were told of."""
+    """The stages for which a notice has been sent."""
     failed: tuple[str, ...] = ()
     """The groups in which the release has failed."""
     promoted: tuple[str, ...] = ()
@@ -110,7 +110,7 @@ class Track(Struct, omit_defaults=True):
     waves: dict[str, Wave] = {}
     """By number."""
     announced: tuple[str, ...] = ()
-    """Releases whose rollout people were told of, and whose end they have yet to be told of."""
+    """Releases that have had a `started` notice, and no notice of their end yet."""
     expedited: dict[str, Expedite] = {}
     """By release."""
     approved: dict[str, tuple[str, ...]] = {}
@@ -118,19 +118,19 @@ class Track(Struct, omit_defaults=True):
     young: Image | None = None
     """The next image to reach `min_age`."""
     told_of_loss: bool = False
-    """People know that images go before the last wave has them."""
+    """A notice has said that images are deleted before they reach the last wave."""
     published: dict[str, datetime] = {}
-    """By release: its rank. Only the newest, the first of each recent day, and those that groups lack."""
+    """By release: its `rank`. Only the newest, the first of each recent day, and those that groups lack."""
     found: datetime | None = None
     """When the newest release of `published` was first seen."""
     joined: dict[str, datetime] = {}
     """By release: when it came into the channel, if that is known to be after it was built."""
     quiet_after: str = ""
-    """People know that no image has followed this release for unusually long."""
+    """The release after which a `quiet` notice said that no new image has come for unusually long."""
     refused: dict[str, str] = {}
-    """By release: its worst finding, once people know that `max_severity` refuses it."""
+    """By release: its worst finding, once a notice has said that `max_severity` refuses the release."""
     unscanned: tuple[str, ...] = ()
-    """People know that these releases have long waited for a scan."""
+    """The releases that have had a notice about their long wait for a scan."""
 
     def publication(self, release: str, rank: datetime) -> datetime:
         """When the release came into the channel, as by a tag or a parameter, or else when it was built."""
@@ -147,7 +147,7 @@ class Lease(Struct, frozen=True, omit_defaults=True):
 class Control(Struct, omit_defaults=True):
     lease: Lease | None = None
     again: bool = False
-    """Another invocation came while the lease was held. The holder makes way, and looks once more."""
+    """Another invocation found the lease held. The holder stops renewing it, and makes one more pass."""
     groups: dict[str, GroupState] = {}
     tracks: dict[str, Track] = {}
     quarantine: dict[str, Quarantine] = {}
@@ -175,7 +175,7 @@ class Control(Struct, omit_defaults=True):
     deadline_notices: dict[str, datetime] = {}
     """By its kind and limit, when the last notice about deadlines was sent."""
     vulnerable: tuple[str, ...] = ()
-    """People know that these releases are in use, and have a critical finding with a fix."""
+    """Releases in use that have had a notice about a critical finding with a fix."""
     outages: dict[str, Stall] = {}
     """The scopes that cannot be read."""
     scopes: list[str] = []
@@ -189,7 +189,7 @@ class Control(Struct, omit_defaults=True):
     overflow: list[str] = []
     """The pages of still older notices that have yet to be sent, oldest first."""
     claimed: dict[str, datetime] = {}
-    """Notices and pages that a holder whose lease has lapsed may have sent, and when that holder is dead."""
+    """Notices and pages that an invocation with a lapsed lease may have sent, and when it times out."""
     journal: list[Event] = []
     """Events that have not reached the history yet."""
 

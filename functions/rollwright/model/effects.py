@@ -42,4 +42,4 @@ class NotSent(Struct, frozen=True):
 
 
 EffectResult = Applied | NotSent | Refusal
-"""An effect that met a passing fault has none: it may have worked, and a later pass finds out."""
+"""An effect that met a transient error has no result: it may have worked, and a later pass finds out."""

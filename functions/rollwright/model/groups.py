@@ -50,7 +50,7 @@ class Group(Struct, frozen=True):
     first_tags: dict[str, str] | None = None
     """The tags that it was made with, if an event says that it was enrolled from the start."""
     tags_pending: bool = False
-    """On a cloud that does track it: some instances lack the group's tags."""
+    """On a cloud that tracks which instances have the group's tags: some instances lack them."""
     blocker: Blocker | None = None
     """Why no update can start. It is ignored while an operation of ours runs."""
     image_blocker: Blocker | None = None
@@ -75,7 +75,7 @@ class Group(Struct, frozen=True):
     restore: Raw = NOTHING
     """This and `cache` are stored in the group's record."""
     incarnation: str = ""
-    """Tells it from an earlier group of the same name."""
+    """Tells the group apart from an earlier, deleted group of the same name."""
     stack_source: str = ""
     """If a stack owns it: a digest of the template versions that it names, which a deployment can change."""
 

@@ -48,7 +48,7 @@ class Operation(Struct, frozen=True, omit_defaults=True):
     extra_warmup: timedelta = timedelta()
     """How much longer than the group's settings say that a new instance gets to start."""
     idle: int = 0
-    """For a rollback: how many of the instances that it replaces serve nothing."""
+    """For a rollback: how many of the instances to replace are serving no traffic."""
     in_place: bool = False
     """For a roll to a copy of the same image: only what the group launches changes, and no instance."""
     expedited: bool = False
@@ -91,7 +91,7 @@ class Failure(Struct, frozen=True, omit_defaults=True):
 
 
 class Refusal(Struct, frozen=True, omit_defaults=True):
-    """The cloud refused a write, and not for a passing fault such as throttling."""
+    """The cloud refused a write, and not with a transient error such as throttling."""
 
     words: str
     since: datetime | None = None

@@ -23,7 +23,7 @@ class Soak(_Phase, frozen=True):
     releases: tuple[str, ...]
     since: datetime
     rolled: tuple[str, ...] = ()
-    """The releases that Rollwright has just put there. It found the others there already."""
+    """Those of `releases` that Rollwright has just rolled out. The group already ran the others."""
 
 
 class Soaking(Soak, frozen=True):
@@ -32,7 +32,7 @@ class Soaking(Soak, frozen=True):
 
 class Soaked(Soak, frozen=True):
     confirmed: tuple[str, ...] = ()
-    """The releases on which it was still healthy when nothing else kept their wave from promoting."""
+    """The releases for which the group passed the last health read before its wave's promotion."""
 
 
 class Active(_Phase, frozen=True, kw_only=True):
@@ -40,7 +40,7 @@ class Active(_Phase, frozen=True, kw_only=True):
 
     operation: Operation
     interrupted: Soaking | Soaked | None = None
-    """The soak that goes on afterwards, if the operation replaces no instance."""
+    """The soak that resumes afterwards, if the operation replaces no instance."""
     missing_since: datetime | None = None
     """Since when the cloud has shown no sign of the update."""
     refused: Refusal | None = None
@@ -135,7 +135,7 @@ class AvoidReleases(Struct, frozen=True, omit_defaults=True, tag="avoid-releases
     must_leave: bool = False
     """The group still has one of the releases, and is to go back."""
     lifted: bool = False
-    """A newer release is due. The hold stays until the group has it, in case that one is stopped first."""
+    """A newer release is due. The hold is kept until the group has that release, in case it is stopped."""
 
 
 class UntilSettingsChange(
@@ -146,7 +146,7 @@ class UntilSettingsChange(
     reason: str
     detail: str
     fingerprint: str = ""
-    """The group's, when the operation failed. If it is not known, the next one that is seen stands for it."""
+    """The group's fingerprint when the operation failed. If empty, the next one that is read is used."""
 
 
 Hold = AvoidReleases | UntilSettingsChange
@@ -158,9 +158,9 @@ class Stall(Struct, frozen=True, omit_defaults=True):
     since: datetime
     told: bool = False
     waits: bool = False
-    """It is not held, but waits for something that may never come."""
+    """The group is not held, but waits for something that may never come."""
     urgent: str = ""
-    """The reason that people were told of at once."""
+    """The reason code, if it was urgent enough for a notice at once, as when a rollback cannot start."""
 
 
 class GroupState(Struct, frozen=True, omit_defaults=True):
@@ -174,12 +174,12 @@ class GroupState(Struct, frozen=True, omit_defaults=True):
     """Why the cloud will not stop its failed update, or clean up after one."""
     stall: Stall | None = None
     may_replace: tuple[str, ...] = ()
-    """Older releases that someone put back, and that `retry` has given leave to replace."""
+    """Older releases that someone put back, and that `retry` has allowed Rollwright to replace."""
     warned_of: tuple[str, ...] = ()
     """Quarantined releases that someone has just given it, and that people were told of."""
     trial: Trial | None = None
     unsettled: tuple[str, ...] = ()
-    """Its releases that were unproven or bad at the last look. A cleanup is due when one no longer is."""
+    """Its releases that were unproven or bad in the last pass. A cleanup is due when one drops out."""
     told_of_deadlines: dict[str, Told] = {}
     """By the limit's name."""
     past_since: dict[str, datetime] = {}

@@ -1,4 +1,4 @@
-"""What is remembered about each group. It is stored before the control record, so it is safe by itself."""
+"""What is remembered about each group. It must be safe if the control record's later write is lost."""
 
 from datetime import datetime
 
@@ -15,11 +15,11 @@ class TagWatch(Struct, frozen=True, omit_defaults=True):
 
     settled: dict[str, str]
     passing: dict[str, list[str]] = {}
-    """Values that instances launched during an update may have caught."""
+    """Other values that the tags had for a while, which instances launched at that time may have."""
 
 
 class Sighting(Struct, frozen=True):
-    """Something about a group, and when it was first seen in this form."""
+    """A digest of some part of a group, and when that digest was first seen."""
 
     digest: str
     since: datetime
@@ -46,7 +46,7 @@ class GroupRecord(Struct, omit_defaults=True):
     unapplied: Sighting | None = None
     """A change that has not reached the instances."""
     reading: Sighting | None = None
-    """Its images, as last believed."""
+    """The group's images at the last listing that was not suspected of being stale."""
     missed: datetime | None = None
     """Since when listings have lacked it."""
     wrote: dict[str, list[str]] = {}
@@ -58,23 +58,23 @@ class GroupRecord(Struct, omit_defaults=True):
     restore: Raw = NOTHING
     """The adapter's own, to give settings back. It cannot be read from the cloud again."""
     illness: Illness | None = None
-    """Set if it was ill whenever an update was about to start, from the first such time."""
+    """Set while the group is unhealthy each time that an update is about to start."""
     incarnation: str = ""
-    """Of the group that `runs` is about."""
+    """The `incarnation` of the group that `runs` describes. It differs if the group was made again."""
     stack_releases: list[str] = []
     """If a stack owns it: what the stack's own deployments give it, as far as is known."""
     stack_source: str = ""
-    """The group's, when that was last checked."""
+    """The group's `stack_source` when `stack_releases` was last checked."""
     stack_tried: list[str] = []
     """What `stack_releases` was when an update to bring the stack into line failed. It is tried only once."""
     traced: list[str] = []
-    """Releases that someone else has given it, once it is known that no ordinary deployment did."""
+    """What the group launches after someone else's change, once `trace_images` has found who made it."""
     one_at_a_time: str = ""
     """The name that it shares with its peers, who have to wait for it even when it cannot be read."""
     spare: list[str] = []
     """The ids of the images that a cleanup job must spare, for the adapter to publish."""
     spare_due: bool = False
-    """That list has gained an image since it was published."""
+    """`spare` has gained an image since it was published."""
     last_roll: LastRoll | None = None
     """For forecasts."""
     oldest: Oldest | None = None

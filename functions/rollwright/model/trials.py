@@ -16,9 +16,9 @@ class Suspicion(Struct, frozen=True, omit_defaults=True):
     extra_warmup: timedelta = timedelta()
     """For the second try, if the instances may only have been slow to start."""
     was_slow: bool = False
-    """That is all that was wrong with them."""
+    """The instances showed no fault other than a slow start."""
     is_repeated: bool = False
-    """It was suspected in this group before, and cleared."""
+    """The image had been suspected in this group before, and had passed that second try."""
 
 
 class Failing(Struct, frozen=True, omit_defaults=True):
@@ -42,7 +42,7 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     second_try: Suspicion | None = None
     """What the first try showed, if the second is due or under way."""
     is_cleared: bool = False
-    """The second try has outlasted the first one's failure."""
+    """Instances of the second try have outlived the age at which those of the first try failed."""
     ran: int = 0
     """How many instances have run the image. It is kept from the first failure, or the update's end."""
     failed: dict[str, int] = {}
@@ -51,12 +51,12 @@ class Trial(Struct, frozen=True, omit_defaults=True):
     took: timedelta = timedelta()
     """The longest that one of those failures took to show."""
     taken: datetime | None = None
-    """When the update ended, and the watch began."""
+    """When the update ended. The group is watched for a day from then."""
     failing: Failing | None = None
     spells: int = 0
-    """How often it has been failing while groups on older images were not."""
+    """How many times the group has begun to fail while groups on older images did not."""
     slow_by: timedelta = timedelta()
-    """The further warm-up with which a second try showed that its instances are only slow to start."""
+    """The extra warm-up with which a second try passed, showing that the instances were only slow."""
 
     @property
     def extra_warmup(self) -> timedelta:

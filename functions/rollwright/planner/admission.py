@@ -115,7 +115,7 @@ def _decide(view: View, group: GroupView, starts: Starts) -> Decision | None:
 
 
 def _unless_it_moves(view: View, group: GroupView, stays: Decision, starts: Starts) -> Decision:
-    """A group that is held still has to be able to launch, and a move in place keeps its release."""
+    """A held group must still be able to launch. So if its image is gone, it may move to a copy of it."""
     if not group.listed.swaps_in_place or group.must_leave or pause_on(view, group):
         return stays
     moves = _try(view, group, (propose_living_copy,), starts)
@@ -130,7 +130,7 @@ def _decide_absent(view: View, group: GroupView, starts: Starts) -> Decision | N
 
 
 def _try(view: View, group: GroupView, triggers: Iterable[Trigger], starts: Starts) -> Decision | None:
-    """The decision that starts a change, or else what stopped the first that the group needs."""
+    """The decision of the first proposal that passes its gates, or else why the first one was stopped."""
     first = None
     for trigger in triggers:
         found = trigger(view, group)
@@ -147,7 +147,7 @@ def _try(view: View, group: GroupView, triggers: Iterable[Trigger], starts: Star
 
 def _through_gates(view: View, proposal: Proposal, starts: Starts) -> Decision:
     operation = proposal.operation
-    # Like a retag, a change in place replaces nothing.
+    # A change in place replaces no instance, so it takes the gates of a retag.
     kind = Kind.RETAG if operation.in_place else operation.kind
     for gate in gates.GATES[kind]:
         if stopped := gate(view, proposal, starts):

@@ -1,7 +1,7 @@
 """Remembers when each group's oldest instance was launched, so that a settled sweep need not ask.
 
-Replacing instances only makes a group younger, so a remembered time is never too late to act on. It is read
-again before anything starts or anyone is told.
+Replacing instances only makes a group younger, so a remembered time can bring a renewal forward but not
+delay it. The time is read again before a renewal starts or a notice is sent.
 """
 
 from datetime import timedelta

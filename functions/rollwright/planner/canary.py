@@ -16,7 +16,7 @@ _CANDIDATES_READ = 3
 
 
 def find_proof(view: View, wave: WaveView) -> None:
-    """Keep the canary while it is at work. Without one, look for a group that runs the image already."""
+    """Keep the canary while it updates or soaks. Without one, find a group that already runs the image."""
     state = wave.state
     if not wave.release or state.done:
         return
@@ -47,7 +47,7 @@ def canary_order(view: View, group: GroupView) -> tuple[bool, bool, bool, bool, 
 
 
 def is_at_work(group: GroupView, release: str) -> bool:
-    """It is being rolled to the release, or soaks after that. One that has long been unreachable is not."""
+    """Whether the group is rolling to the release or soaking on it, and has not long been unreachable."""
     if group.absent and group.absent.action is Action.HOLD:
         return False
     operation, soak = group.operation, group.soak

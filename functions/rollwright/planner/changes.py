@@ -31,7 +31,7 @@ def notice_changes(view: View, group: GroupView) -> None:
 
 
 def notice_passing(group: GroupView) -> None:
-    """Instances may be launched with the tags as they are now, so taking an edit back is a change too."""
+    """Remember the present tag values. New instances may get them, so undoing the edit is a change too."""
     if watch := group.record.tags:
         now = _digests(group)
         caught = {

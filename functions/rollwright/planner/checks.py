@@ -8,7 +8,7 @@ from rollwright.planner.wave_view import WaveView
 
 
 def want_checks(view: View, wave: WaveView) -> None:
-    """An image that every group had before the wave took it is not being rolled out, and needs none."""
+    """Ask for the wave's checks once its canary runs the image. An image that every group had needs none."""
     state = wave.state
     if not wave.release or state.done:
         return
@@ -42,7 +42,7 @@ def verdict_command(view: View, wave: WaveView, name: str, verdict: str) -> str:
 
 
 def is_overdue(view: View, wave: WaveView) -> bool:
-    """The pipeline that was to report may have died, which must not keep newer images out for ever."""
+    """Whether a check is so late that its pipeline may have died. The wave may then take a newer image."""
     since = wave.state.checks_wanted
     return bool(since and missing_checks(wave) and view.now - since >= wave.policy.soak + FOR_A_CHECK)
 

@@ -1,4 +1,4 @@
-"""When a group gets its own settings back: once it is idle, and again once its image is settled."""
+"""When a group is cleaned up: once its update is over, and again once its image is promoted or left."""
 
 from rollwright.model.effects import CleanUp
 from rollwright.model.groups import Group
@@ -40,7 +40,7 @@ def _may_clean_up(view: View, group: GroupView) -> bool:
 
 
 def plan_last_cleanup(view: View, group: GroupView) -> GroupView:
-    """What stands for a deleted group until its templates, and what was published of it, are in order."""
+    """A stand-in for a deleted group, kept until its templates and its published image are cleaned up."""
     record = group.record
     doubtful = _unsettled_releases(view, group).union(group.unsettled, view.control.quarantine)
     trusted = (each for each in (record.runs, *reversed(record.past)) if not releases_of(each) & doubtful)
@@ -56,18 +56,18 @@ def plan_last_cleanup(view: View, group: GroupView) -> GroupView:
 
 
 def is_owed_a_cleanup(state: GroupState) -> bool:
-    """Now, or when its image is settled."""
+    """Whether a cleanup is due now, or will be once the group's image is promoted or left."""
     return state.cleanup_due or is_trial(state.phase) or bool(state.unsettled)
 
 
 def has_leftovers(group: GroupView) -> bool:
-    """It was waiting for its image to be settled, and that is over or the group has vanished."""
+    """Whether a cleanup that was owed is now planned, or its group has vanished from the listing."""
     is_over = isinstance(group.effect, CleanUp) and group.cleanup_due
     return is_owed_a_cleanup(group.stored) and (is_over or bool(group.record.missed))
 
 
 def is_unsettled(view: View, group: GroupView) -> bool:
-    """It is being updated, or has an image that others must not come to launch: unproven or found bad."""
+    """Whether the group is updating, or has an unproven or bad image that other groups must not launch."""
     return bool(group.operation or _unsettled_releases(view, group))
 
 

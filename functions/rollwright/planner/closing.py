@@ -39,7 +39,7 @@ def close(view: View, group: GroupView, status: UpdateStatus, result: Conclusion
     phase = group.phase
     assert isinstance(phase, Active)
     operation = phase.operation
-    # An older image that someone put back after a success shows as contested, against what this notes.
+    # After a success the record has the new image, so an older one that someone put back shows as contested.
     in_effect = result in (Conclusion.DONE, Conclusion.SUPERSEDED)
     in_effect = in_effect or releases_of(group.launches) == releases_of(operation.images)
     for template, version in status.wrote.items():
@@ -103,7 +103,7 @@ def _note(view: View, group: GroupView, phase: Active, result: Conclusion) -> No
 
 
 def _keep_time(group: GroupView, operation: Operation, all_ran: datetime | None) -> None:
-    """The history has it too, but the report would have to read far back for a group on an old image."""
+    """Store when every instance had the image. The history has that too, but perhaps too far back to read."""
     had = (operation.images, operation.before, *group.record.past)
     kept = {release for images in had for release in releases_of(images)}
     times = group.record.all_ran | dict.fromkeys(operation.releases, all_ran)

@@ -61,7 +61,7 @@ def tell_of_deadlines(view: View) -> None:
 
 
 def _is_judged(group: GroupView) -> bool:
-    """A group that cannot be read is judged by what is remembered. One that the next pass will read waits."""
+    """An unreachable group is judged by its record. A group that the next pass will read waits for that."""
     if group.absent:
         return group.absent.reason is Reason.UNREACHABLE
     return not (group.in_doubt and group.decision and group.decision.reason is Reason.SETTLING)

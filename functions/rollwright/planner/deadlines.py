@@ -19,7 +19,7 @@ from rollwright.policy.moments import in_utc
 from rollwright.policy.values import spoken
 
 _LAST_WARNING = timedelta(minutes=15), timedelta(hours=1)
-"""The least and the most before a deadline. From then on people are warned even of an update under way."""
+"""The bounds on how long before a deadline people are warned even if an update is under way."""
 _NEED_A_PERSON = {Reason.NEEDS_APPROVAL, Reason.NEEDS_CHECK, Reason.PINNED, Reason.PARTIAL}
 _SPARED = hold(
     Reason.PROTECTED_INSTANCES,
@@ -56,7 +56,7 @@ class _Outlook(NamedTuple):
     warn_from: datetime
     """From then on, an obstacle is worth a warning."""
     last_chance: datetime
-    """From then on, any delay is."""
+    """From then on, any delay is worth a warning."""
     waits_for: Decision | None
     """What keeps the group from the update that would meet the deadline."""
 
@@ -77,7 +77,7 @@ def is_past_a_deadline(view: View, group: GroupView) -> bool:
 
 
 def is_known_to_be_missed(view: View, group: GroupView, deadline: Deadline) -> bool:
-    """What is only remembered is enough for a warning, but the old instances may have gone since."""
+    """A miss needs a fresh read, since old instances may have gone. A remembered time can only warn."""
     is_unread = deadline.limit is Limit.AGE and isinstance(answer_on_ages(view, group), ReadFailed | NoTime)
     return deadline.due <= view.now and not (group.absent or is_unread)
 

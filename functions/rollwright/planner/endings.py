@@ -1,4 +1,4 @@
-"""Each rollout that people were told of gets a notice of its end, and so does each way back."""
+"""Each rollout that had a `started` notice gets a notice of its end, and so does each rollback."""
 
 from copy import copy
 
@@ -41,7 +41,7 @@ def tell_of_lost_track(view: View, name: str, track: Track) -> None:
 
 
 def tell_of_returns(view: View) -> None:
-    """Once for an image, when the last group that can leave it has done so."""
+    """Send one `back` notice for an image, when the last group that can roll back from it has done so."""
     leaving = {r for group in view.groups.values() if group.can_go_on for r in group.must_leave}
     for release in sorted({r for group in view.groups.values() for r in _has_just_left(group)} - leaving):
         groups = [

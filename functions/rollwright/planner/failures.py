@@ -35,7 +35,7 @@ class Failed(NamedTuple):
 
 
 def apply_failures(view: View, failures: Iterable[Failed]) -> None:
-    # A suspicion is no news once the same pass has quarantined the image.
+    # Failures that quarantine go first, so that the same image gets no `suspected` notice too.
     for group, failure, operation, images in sorted(
         failures, key=lambda f: f.failure.blame is not Blame.IMAGE
     ):
@@ -72,7 +72,7 @@ def hold_back(
 
 
 def tell_of_second_return(view: View, group: GroupView, bad: Iterable[Image], detail: str) -> None:
-    """Its stack has given it an image that it had left, or that is quarantined."""
+    """For a group whose stack has given it an image that it had rolled back from, or a quarantined one."""
     status = view.command("status", group)
     view.tell("failed", f"{view.name(group)} is rolling back again", detail, status, about=group, images=bad)
 
@@ -102,7 +102,7 @@ def quarantine(view: View, images: Iterable[Image], channel: str, detail: str) -
 
 
 def _watch_those_that_have(view: View, release: str) -> None:
-    """They stay on a quarantined image only while it works for them."""
+    """Watch the groups that keep a quarantined release, so that they roll back if it fails there too."""
     for group in view.groups.values():
         has_it = any(image.release == release for image in group.listed.launches)
         if has_it and group.record.past and not (group.trial or group.operation):
@@ -251,7 +251,7 @@ def those_that_keep(view: View, groups: list[GroupView], images: Sequence[Image]
 
 
 def _emptied_canaries(group: GroupView, releases: set[str]) -> dict[GroupView, list[Image]]:
-    """Groups that got the image before anything had proven it, and were scaled to nothing. None finished."""
+    """Groups that got the image before it was proven, and were scaled to zero before they could prove it."""
     found: dict[GroupView, list[Image]] = defaultdict(list)
     for wave in group.waves:
         unproven = not (wave.earlier or wave.state.proven or wave.state.done)

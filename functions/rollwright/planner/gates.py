@@ -90,7 +90,7 @@ def no_expedited_image_is_coming(view: View, proposal: Proposal, starts: Starts)
 
 
 def its_last_image_is_cleaned_up(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
-    """Otherwise a group whose images come back to back would never be idle, and never be cleaned up."""
+    """A roll waits one pass after a soak. Otherwise back-to-back images would leave no time to clean up."""
     if not proposal.group.left_trial:
         return None
     view.wake_in(timedelta())
@@ -153,7 +153,7 @@ def nothing_blocks_it(view: View, proposal: Proposal, starts: Starts) -> Decisio
 
 
 def soak_is_over(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
-    """New instances would cut the soak short, and a failure of that image would be laid to this operation."""
+    """New instances would cut the soak short, and this operation would be blamed if that image failed."""
     soak = proposal.group.soak
     kept = soak and any(image.release in soak.rolled for image in proposal.operation.images.values())
     return soak_in_progress(view, proposal.group) if kept else None
@@ -183,7 +183,7 @@ def a_slot_is_free(view: View, proposal: Proposal, starts: Starts) -> Decision |
 
 
 def it_was_listed(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
-    """It is the turn of a group that the event was not about, so the loop has to look everywhere."""
+    """If it is the turn of a group that this pass skipped, the loop has to list every scope first."""
     if proposal.group.absent:
         view.look_wider = True
         starts.reserve(proposal)

@@ -42,7 +42,7 @@ class GroupView:
         """Why the group was not read, if it was not. It is then made up from its record."""
         self._phase, self.hold, self.cleanup_due = stored.phase, stored.hold, stored.cleanup_due
         self.left_trial = False
-        """In this pass."""
+        """In this pass, the group has left the soak of an image that it was rolled to."""
         self.refusal, self.stall = stored.refusal, stored.stall
         self.may_replace, self.warned_of = stored.may_replace, stored.warned_of
         self.trial, self.unsettled = stored.trial, stored.unsettled
@@ -59,7 +59,7 @@ class GroupView:
         self.step: int | None = None
         """Which of its operation's steps it is in, from 0."""
         self.in_doubt = False
-        """What has become of it could not be read, so nothing is started or cleaned up."""
+        """The group's state could not be read or may be stale, so nothing is started or cleaned up."""
         self.examined = False
         """Its health has been read thoroughly."""
         self.waits_for_a_remedy = False
@@ -117,17 +117,17 @@ class GroupView:
 
     @property
     def must_leave(self) -> tuple[str, ...]:
-        """The releases that it has to go back from."""
+        """The releases that the group has to roll back from."""
         return self.avoids.releases if self.avoids and self.avoids.must_leave else ()
 
     @property
     def is_to_be_tried_again(self) -> bool:
-        """Its update is undone with no verdict on the image, and its hold lifts by itself."""
+        """The group's update is rolled back with no verdict on the image, so its hold lifts by itself."""
         return self.avoids is not None and self.avoids.reason in (Reason.SECOND_TRY, Reason.INCONCLUSIVE)
 
     @property
     def is_all_spared(self) -> bool:
-        """It has instances, and none of them runs what it launches or will be replaced."""
+        """The group has instances, but all are on other images and the policy says to leave them."""
         return bool(self.listed.size and not self.running and not self.is_mixed)
 
     @property
@@ -186,7 +186,7 @@ class GroupView:
         return len(self.listed.instances) - self.instances_on(releases)
 
     def on_its_images_since(self, earliest: datetime) -> datetime:
-        """A VM can keep its name on another image, so its earlier endings say nothing of this one."""
+        """Where a health read may begin. A VM keeps its name on a new image, so older failures mislead."""
         reading = self.record.reading
         return max(earliest, reading.since) if reading else earliest
 

@@ -10,7 +10,7 @@ from rollwright.planner.relation import target
 from rollwright.planner.view import View
 
 ABOUT_THE_IMAGE = (Reason.IMAGE_FAILED, Reason.ROLLED_BACK)
-"""These holds keep a group off an image. They are no reason to leave its tags behind, or let it grow old."""
+"""These holds only keep a group off an image. Its tag changes and renewals still go ahead."""
 
 
 def review_hold(view: View, group: GroupView) -> None:
@@ -48,7 +48,7 @@ def contested(view: View, group: GroupView) -> Decision | None:
 
 
 def accept_images(view: View, group: GroupView) -> None:
-    """Take what the group launches now for what it runs, whoever set that."""
+    """Record what the group launches now as what it runs, whoever set that."""
     record, launches, moved = group.record, group.launches, moved_images(group)
     if moved and not _older(view, group, moved):
         group.remember(record.runs)
@@ -79,12 +79,12 @@ def remedy_for_gone_image(group: GroupView) -> str:
 
 
 def _was_made_again(group: GroupView) -> bool:
-    """It has only the name of the group that was rolled, so its image undoes nothing."""
+    """The group was deleted and made again under its name, so its image is not one that was put back."""
     return group.record.incarnation != group.listed.incarnation
 
 
 def moved_images(group: GroupView) -> Images:
-    """What it launches in place of what it is known to run."""
+    """The images that the group launches, where they differ from those that its record says it runs."""
     runs = group.record.runs
     return {name: i for name, i in group.launches.items() if name in runs and runs[name].release != i.release}
 

@@ -25,7 +25,7 @@ def usual_share(view: View, group: GroupView) -> float:
 
 
 def it_is_healthy(view: View, proposal: Proposal, starts: Starts) -> Decision | None:
-    """A gate. An ill group would say nothing of the image, so it waits, unless it has nothing to lose."""
+    """A gate. An unhealthy group cannot test an image, so it is held, unless the update may be the cure."""
     group, size = proposal.group, proposal.group.listed.size
     needs_it = group.releases & view.control.quarantine.keys() or group.key in view.control.pins
     read = ReadHealth(group.key, Priority.START, group.on_its_images_since(view.now - _BEFORE_THE_UPDATE))
@@ -67,5 +67,5 @@ def note_illness(view: View, group: GroupView, counted: Tally) -> float:
 
 
 def _may_be_the_cure(view: View, proposal: Proposal) -> bool:
-    """An image that was no cure for one group is not given to each of the others in an outage."""
+    """A roll may cure a group with no healthy instance, unless its image did not cure another group."""
     return proposal.operation.kind is Kind.ROLL and not view.inconclusive_on(proposal.operation.releases)

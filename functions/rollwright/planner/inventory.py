@@ -60,7 +60,7 @@ def take_inventory(snapshot: Snapshot, state: State, policy: Policy, seed: str) 
 
 
 def doubt_reading(view: View, group: GroupView) -> Decision | None:
-    """A reading of a group's images stands until no answer can be older, so that time never runs backwards.
+    """Ignore a change in a group's images within a minute of the last one, since a listing may be stale.
 
     A stale answer would look like an image put back, or like a roll that is needed again.
     """

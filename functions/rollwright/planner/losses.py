@@ -16,7 +16,7 @@ _CLEANUP = (
 
 
 def tell_if_withdrawn(view: View, wave: WaveView) -> None:
-    """Of the release that a wave is about to let go. Its rollout would otherwise end without a word."""
+    """Send a notice if the wave's release has left the channel, or its rollout would end without one."""
     release, track = wave.state.release, view.control.tracks[wave.track]
     if not release or wave.catalogue.lists(release):
         return
@@ -38,7 +38,7 @@ def watch_young_images(view: View, wave: WaveView, young: list[Image]) -> None:
     track = view.control.tracks[wave.track]
     if (last := track.young) and not wave.catalogue.lists(last.release):
         if not young:
-            # One image that is taken back harms nothing. A successor shows that it may be a pattern.
+            # One withdrawn image harms nothing. The notice waits for the next, which may go the same way.
             track.young = last if not wave.newest or _age(wave.newest.images[0]) < _age(last) else None
             return
         title = f"{last.label} left {wave.channel} before it reached min_age"

@@ -36,7 +36,7 @@ def note_misses(view: View, group: GroupView, deadlines: list[Deadline]) -> None
 
 
 def can_be_judged_afresh(group: GroupView, limit: Limit) -> bool:
-    """Not while its readings may go back and forth, or one miss would count twice."""
+    """A miss does not end during an update or a failed read, or it could begin again and count twice."""
     is_unread = limit is Limit.PATCH and any(wave.catalogue.problem for wave in group.waves)
     return not (group.absent or group.operation or is_unread)
 

@@ -47,7 +47,7 @@ def _in_wave(view: View, wave: WaveView) -> Iterator[PassedOver]:
     least, newest_bad = view.policy.channel(wave.channel).min_age, newest_quarantined(view, wave)
     for release in catalogue.releases:
         if release.id not in ours:
-            # An image that other groups of the channel get is no news.
+            # Another architecture's image is worth naming only if no group of the channel can take it.
             if release.architecture not in followed and release.id not in explained:
                 yield PassedOver(release.images[0], f"is for {release.architecture}")
             continue

@@ -43,6 +43,6 @@ def _missing(view: View, group: GroupView, wave: WaveView, images: set[Image]) -
 
 
 def _is_good(view: View, wave: WaveView, release: str, running: Image) -> bool:
-    """One that only waits for its scan is good, or else Inspector being off would put off every deadline."""
+    """An unscanned release counts as good. Otherwise turning Inspector off would put off every deadline."""
     objection = wave.bar_on(release) or objection_to(view, wave, release, [running])
     return release not in view.control.quarantine and not (objection and objection.finding)

@@ -12,7 +12,7 @@ SOON = timedelta(seconds=20)
 ENDS_BY_ITSELF = (Reason.FOREIGN_UPDATE, Reason.STACK_BUSY)
 """Someone else's work on the group, which may even be a stale reading of Rollwright's own."""
 PATIENCE = timedelta(hours=1)
-"""For something that a wave goes on without: an unreachable group, a copy, or someone else's update."""
+"""How long a wave waits for an unreachable group, a missing copy or someone else's update."""
 TO_VERIFY = timedelta(minutes=10)
 """After an update has ended, for its instances to run the target and be healthy."""
 TO_ANSWER = timedelta(minutes=5)

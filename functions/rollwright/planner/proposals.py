@@ -34,7 +34,7 @@ class Proposal:
     usual: float = 0
     ill: float = 0
     powers_off: bool = False
-    """This and the two before are the group's state before the update, as its trial keeps it."""
+    """`usual`, `ill` and `powers_off` describe the group before the update. `Trial` explains them."""
 
     @property
     def proves(self) -> list[WaveView]:
@@ -55,7 +55,7 @@ class Starts:
     """By release."""
     waiting_to_go_back: set[GroupView] = field(default_factory=set)
     turned_away: int = 0
-    """How many more groups to ask the cloud about at once, because their like were refused."""
+    """How many more groups get their preflight in the same round, since that many were refused."""
 
     def count(self, group: GroupView, operation: Operation) -> None:
         self.groups.add(group)

@@ -19,7 +19,7 @@ def choose_release(view: View, wave: WaveView) -> None:
     state, allowed = wave.state, _allowed(view, wave)
     present = allowed.get(state.release)
     if wave.catalogue.problem and state.release and not present:
-        # It may only be out of sight.
+        # The release may be missing only because the channel could not be read whole.
         return
     if not present and not state.done:
         tell_if_withdrawn(view, wave)
@@ -30,7 +30,7 @@ def choose_release(view: View, wave: WaveView) -> None:
     urgent = _favoured(wave, allowed, track.expedited)
     approved = _favoured(wave, allowed, track.approved.get(str(wave.number), ()))
     offered = approved or _offered(view, wave, allowed)
-    # A wave that has not begun waits for one that has been put before it.
+    # If a new wave has been inserted before this one, this one waits for it, unless it has begun.
     due = state.done or not wave.earlier or state.release in wave.earlier.state.promoted
     keeps = present and (_is_committed(view, wave) or (due and (not offered or offered.rank <= present.rank)))
     wave.release = urgent or (present if keeps else offered)
@@ -105,6 +105,6 @@ def _is_committed(view: View, wave: WaveView) -> bool:
         return state.proven or bool(serving_canary(view, wave))
     before = wave.earlier.state.promoted if wave.earlier else (state.release,)
     if state.release not in before and len(before) < PROMOTIONS_KEPT:
-        # A wave has been put before it, and an approval is no reason to skip that one.
+        # A new wave has been inserted before this one, and an approval is no reason to skip it.
         return False
     return (state.approved or bool(state.checks_wanted)) and state.stage not in (Stage.BLOCKED, Stage.DONE)

@@ -13,7 +13,7 @@ _TO_FIND_A_WINDOW = timedelta(days=8)
 _STILL_NEW = timedelta(days=1)
 """Younger instances are not replaced, or a weekly window and a limit of 7d would renew a group twice."""
 _USEFUL = timedelta(minutes=30)
-"""An open time that the limit cuts shorter than this is not relied on."""
+"""A window that the age limit cuts shorter than this is not relied on."""
 
 
 class Renewal(NamedTuple):
@@ -25,7 +25,7 @@ class Renewal(NamedTuple):
 
 
 def due_renewal(view: View, group: GroupView) -> Renewal | None:
-    """If its time has come."""
+    """The group's renewal, if its time has come."""
     oldest = group.record.oldest
     if not oldest or not oldest.replaceable:
         return None

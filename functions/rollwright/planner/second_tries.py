@@ -22,7 +22,7 @@ from rollwright.planner.view import View
 from rollwright.planner.way_back import whereabouts
 
 _LONGEST_STEP = timedelta(hours=6)
-"""A failure that took longer shows again in the soak that it showed in."""
+"""The limit on a second try's step. A failure that took longer to show is left to the soak."""
 _WELL_FOR = timedelta(minutes=15)
 _LONGEST_OUTAGE = timedelta(hours=12)
 _NOT_ITS_TURN = (Reason.CANARY_FIRST, Reason.NEEDS_APPROVAL, Reason.NEEDS_CHECK)
@@ -88,7 +88,7 @@ def give_no_verdict(
 
 
 def sits_out_an_outage(view: View, group: GroupView) -> bool:
-    """If so, its way back is not given up when the old image fails too. A newer image may be the cure."""
+    """Whether a rollback goes on although the old image fails too. Not once a newer image is due."""
     if not (group.avoids and group.is_to_be_tried_again):
         return False
     is_recent = not group.trial or view.now - group.trial.began < _LONGEST_OUTAGE
@@ -132,7 +132,7 @@ def trying_again(view: View, release: str) -> GroupView | None:
     if not group or is_at_work(group, release) or (group.operation and release in group.must_leave):
         return group
     if not group.decision and group.is_to_be_tried_again and release in group.must_leave:
-        # Its way back has yet to be proposed in this pass.
+        # The group's rollback has yet to be proposed in this pass.
         return group
     decision, is_due = group.decision, any(each.id == release for each in group.due.values())
     can = group.can_go_on and decision and decision.reason not in _NOT_ITS_TURN

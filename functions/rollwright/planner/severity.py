@@ -36,7 +36,7 @@ def objection_to(view: View, wave: WaveView, release: str, running: Iterable[Ima
 
 
 def objection_for(view: View, group: GroupView, wave: WaveView, release: Release) -> Objection | None:
-    """A pin is an operator's word, and skips the gate."""
+    """Why the group may not take the release. A pinned group or channel skips `max_severity`."""
     if _is_pinned(view, wave, group.key) or _is_pinned(view, wave, channel_subject(wave.channel)):
         return None
     return objection_to(view, wave, release.id, group.images)
@@ -123,7 +123,7 @@ def _loses_nothing(
 
 
 def _has_begun(view: View, wave: WaveView, release: Release) -> bool:
-    """The wave keeps it then, so that the groups which have it are still watched. The others are held."""
+    """A wave keeps a release that it has begun, to watch the groups that have it. The others are held."""
     state = wave.state
     is_present = state.release == release.id
     # Letting go would lose the wave's approval, so a scan that may be out of sight is no reason to.

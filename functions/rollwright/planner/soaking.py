@@ -29,7 +29,7 @@ _LENGTHENED_BY_AT_MOST = timedelta(hours=1)
 def watch_soak(
     view: View, group: GroupView, soak: Soaking | Soaked, failures: list[Failed]
 ) -> Decision | None:
-    """Closely during its own soak, and then as in the day's watch until its wave promotes. A canary, closely.
+    """Read the group's health thoroughly in its soak, then less often until promotion, unless a canary.
 
     It returns a decision only if the group's health cannot be read.
     """

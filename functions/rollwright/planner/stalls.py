@@ -135,6 +135,6 @@ def _is_stalled(view: View, group: GroupView, decision: Decision) -> bool:
     if decision.action is Action.WAIT:
         return decision.reason in _MAY_NEVER_END or group.waits_for_a_remedy
     if decision.reason is Reason.PAUSED:
-        # A paused group that misses nothing is no news.
+        # A paused group needs a notice only if it is behind its wave.
         return any(is_behind(view, group, wave.release) for wave in group.waves)
     return decision.action is Action.HOLD and decision.reason not in _KNOWN

@@ -76,7 +76,7 @@ def take_look(
 
 
 def judge_look(view: View, group: GroupView, trial: Trial, look: Look) -> Failure | None:
-    """The group keeps the trial."""
+    """Store the trial in the group, and return the failure that this reading shows, if any."""
     group.trial = trial
     if not (look.alarm or look.new.failing):
         _clear_if_outlasted(view, group, trial, look)
@@ -108,7 +108,7 @@ def oldest_serving(look: Look, began: datetime) -> timedelta:
 
 
 def _nothing_has_outlived(look: Look) -> bool:
-    """If so, every new instance may fail when it is as old as these were."""
+    """Whether no healthy new instance is older than the failed ones were. Then all may fail at that age."""
     if any(not each.launched for each in look.new.serving):
         return False
     oldest = oldest_serving(look, look.time)

@@ -182,7 +182,7 @@ def _all_ran(view: View, group: GroupView, phase: Active) -> datetime | None:
 
 
 def _has_failed(view: View, group: GroupView, status: UpdateStatus, failures: list[Failed]) -> bool:
-    """If it has, the group is moved on."""
+    """Whether the update has failed. If so, the operation is stopped or closed."""
     phase = _phase(group)
     refused = phase.refused and blame.judge_refusal(phase.refused, view.now)
     if not (failure := refused or _judge(view, group, phase.operation, status)):
@@ -203,8 +203,8 @@ def _judge(view: View, group: GroupView, operation: Operation, status: UpdateSta
         and goes_on
         and (sits_out_an_outage(view, group) or not status.schedule)
     ):
-        # There is nothing better to try. It is given up only on a cloud that would otherwise try for ever,
-        # and not in what may be an outage.
+        # A rollback has no better image to try. So failing instances end it only on a cloud that would
+        # otherwise try for ever, and not in what may be an outage.
         status = structs.replace(status, new_instances=None, schedule=None)
     of_instances = None
     if new := status.new_instances:
@@ -245,7 +245,7 @@ def _being_undone(phase: Stopping) -> Decision:
 
 
 def _is_called_off(view: View, group: GroupView) -> bool:
-    """Between two steps, what would have kept it from starting ends it, unless its image has arrived."""
+    """Whether to end the operation between steps. A pause ends a roll only until the group has its image."""
     operation = _phase(group).operation
     if not group.settings.enrolled:
         return True

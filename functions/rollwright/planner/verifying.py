@@ -45,12 +45,12 @@ def result_of(view: View, group: GroupView, phase: Verifying) -> Conclusion | Fa
 def _by_its_health(
     view: View, group: GroupView, phase: Verifying, *, late: bool
 ) -> Conclusion | Failure | Decision:
-    """An alarm is left to the soak."""
+    """Judge the finished update by its instances' health. Alarms are left to the soak."""
     operation = phase.operation
     since = max(operation.created, phase.since - TO_BE_REPLACED)
     health = view.read(ReadHealth(group.key, Priority.UPDATE, since), GroupHealth)
     if operation.kind is Kind.ROLL_BACK and isinstance(health, Decision) and health.action is Action.HOLD:
-        # A check that may not be read does not keep a way back from ending.
+        # A rollback still ends if a health check cannot be read.
         health = view.read(ReadHealth(group.key, Priority.UPDATE, since, thorough=False), GroupHealth)
     if isinstance(health, Decision):
         return health

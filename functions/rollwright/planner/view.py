@@ -47,7 +47,7 @@ class View(Wording):
         """By stream: a channel, or the groups that follow one parameter by themselves."""
         self.passed_over: dict[WaveView, list[PassedOver]] = {}
         self.on_their_way: dict[WaveView, list[Release]] = {}
-        """This and the last are worked out once for each wave, when the releases have been chosen."""
+        """`passed_over` and `on_their_way` are caches by wave, filled after the releases are chosen."""
         self.promotions: set[tuple[WaveView, str]] = set()
         """The releases that waves have promoted in this pass."""
         self.reads: dict[str, Read] = {}
@@ -125,7 +125,7 @@ class View(Wording):
         self.wake = min(span, self.wake or span)
 
     def has_lasted(self, since: datetime) -> bool:
-        """Whether no answer can date from before then. If one can, the loop looks again when none can."""
+        """Whether `since` is too long ago for a stale answer to predate it. If not, the loop wakes later."""
         if self.now - since < LAG:
             self.wake_in(LAG)
         return self.now - since >= LAG
@@ -196,7 +196,7 @@ class View(Wording):
     # Gates.
 
     def is_expedited(self, group: GroupView, releases: Collection[str]) -> bool:
-        """All of them are."""
+        """Whether all these releases are expedited."""
         expedited = {each for wave in group.waves for each in self.control.tracks[wave.track].expedited}
         return bool(releases) and expedited.issuperset(releases)
 
@@ -207,7 +207,7 @@ class View(Wording):
 
     @cached_property
     def channels(self) -> set[str]:
-        """Those that some group follows."""
+        """The channels that some group follows."""
         return {group.record.channel for group in self.groups.values()}
 
     @cached_property

@@ -44,7 +44,7 @@ def watch(view: View, group: GroupView, failures: list[Failed]) -> None:
 
 
 def end_watch(view: View, group: GroupView) -> None:
-    """An image that it was failing on still reaches no further group."""
+    """End the group's trial. If it was failing on the image, that image still reaches no further group."""
     trial, group.trial = group.trial, None
     if trial and trial.failing and not trial.failing.shared:
         for release in set(trial.releases) - view.control.quarantine.keys():
@@ -105,7 +105,7 @@ def tell_of_failing(view: View) -> None:
 
 
 def is_its_turn(view: View, group: GroupView, since: datetime) -> bool:
-    """Each sweep reads a share of the groups. It goes by the clock, so that the watch stores nothing."""
+    """Whether this sweep reads the group. The clock picks each sweep's share, so nothing is stored."""
     if not (sweep := view.snapshot.sweep):
         return False
     turn = int((view.now - since).total_seconds()) // sweep + crc32(group.key.encode())
@@ -164,7 +164,7 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
 
 
 def _has_to_find_out(view: View, group: GroupView, trial: Trial, control: OlderGroups) -> bool:
-    """Whether it goes back, to see if the old image does any better."""
+    """Whether the group rolls back, to see if the old image does any better."""
     assert trial.failing
     # The other groups may be ill for reasons of their own, and the wave cannot wait for ever.
     has_waited = bool(group.soak) and view.now - trial.failing.since >= _A_SOAK_WAITS

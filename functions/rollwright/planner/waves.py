@@ -113,7 +113,7 @@ def promote(view: View, wave: WaveView, release: Release) -> None:
 
 
 def _forget_last_looks(wave: WaveView, release: Release) -> None:
-    """The wave has more to do, so by the time it is through they will be old."""
+    """The wave has more to do, so its groups' health has to be read again before it promotes."""
     for group in wave.groups:
         if isinstance(soak := group.phase, Soaked) and release.id in soak.confirmed:
             group.move(structs.replace(soak, confirmed=tuple(r for r in soak.confirmed if r != release.id)))

@@ -14,7 +14,7 @@ from rollwright.planner.patience import FOR_A_SLOW_START, TO_BE_REPLACED
 
 _BY_CHANCE, _IN_THIS_TIME, _AT_MOST = 0.01, timedelta(hours=4), 0.1
 """The share of a good image's instances that is taken to fail anyway."""
-# How seldom chance must give so many failures, for them to tell against the image.
+# Failures count against the image if the probability of so many by chance is below these.
 _IN_A_STEP, _UNLIKELY, _CONCLUSIVE = 0.5, 0.05, 0.001
 _BACKGROUND = 0.02
 """Old instances that fail no more than this are not having an outage."""
@@ -28,7 +28,7 @@ class Count(NamedTuple):
         return Count(self.failed + other.failed, self.of + other.of)
 
     def chance(self, rate: float) -> float:
-        """That at least so many fail, if each does at this rate."""
+        """The probability that at least this many fail, if each instance fails at this rate."""
         failed, of = self.failed, max(self.of, self.failed)
         if not failed or rate >= 1:
             return 1

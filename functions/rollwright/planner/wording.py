@@ -44,7 +44,7 @@ class Wording:
     def command(
         self, verb: str, subject: GroupView | str = "", *options: str, image: Image | None = None
     ) -> str:
-        """One to suggest. A name that the CLI would take for an option gives way to the group's key."""
+        """A command to suggest. A group whose name the CLI would take for an option is named by its key."""
         if isinstance(subject, GroupView):
             subject = subject.key if self.name(subject).startswith("-") else self.name(subject)
         named = ["--image", self.image_word(image)] if image else []

@@ -45,7 +45,7 @@ class Declared:
         return Match.YES
 
     def has_room_for(self, entries: list[Entry]) -> bool:
-        """Whether as many declared entries fit these, each of which it perhaps has. One cannot be two."""
+        """Whether enough partly unknown declarations fit these entries. One cannot account for two."""
         return sum(any(fits(loose, each) for each in entries) for loose, _ in self._loose) >= len(entries)
 
     def _widen(self) -> bool:

@@ -64,7 +64,7 @@ class Lines:
             self._changed[line] = None
 
     def reorder(self, channel: str) -> None:
-        """It has taken a slot, or given one back."""
+        """The channel has taken a slot, or given one back."""
         self._reordered[channel] = None
 
     def next_in_turn(self) -> GroupView | None:
@@ -115,6 +115,6 @@ class Lines:
 
 
 def _alarm(line: Line) -> tuple[str, str]:
-    """Whose news can end its wait."""
+    """The channel or the `one_at_a_time` name in which a change can end the line's wait."""
     is_for_a_peer = line.waits_for and line.waits_for.reason is Reason.ONE_AT_A_TIME
     return ("quorum", line.quorum) if is_for_a_peer else ("channel", line.channel)

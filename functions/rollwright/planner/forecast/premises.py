@@ -36,7 +36,7 @@ def working_copy(planned: View) -> View:
 
 
 def is_out_of_play(group: GroupView) -> bool:
-    """Of a group as it was planned. A stored hold is not meant: a newer image may lift that."""
+    """Whether the forecast leaves the group out. Not for a stored hold, which a newer image may lift."""
     decision = group.decision
     if group.absent or group.must_leave:
         return True

@@ -66,7 +66,7 @@ class Projection:
         self.promoted: set[tuple[WaveView, str]] = set()
         self.approvals: set[tuple[str, str]] = set()
         self.checks: set[tuple[str, str]] = set()
-        """This and the last: by track and release, what is taken to come at once."""
+        """`approvals` and `checks`: the rollouts, by track and release, assumed to get theirs at once."""
         self.windows: dict[tuple[str, str], tuple[WaveView, datetime]] = {}
         """By track and release: the first closed window that it waits for, and when that opens."""
         self.is_cut_short = False
@@ -244,7 +244,7 @@ class Projection:
         self._run_until(group, operation, view.now + time_to_run(group, operation, self._pace_of))
 
     def _carry_on(self, group: GroupView) -> None:
-        """With what it was doing when the fleet was planned."""
+        """Continue the update or soak that the group was in when the fleet was planned."""
         if group.absent:
             return
         if operation := group.operation:
