@@ -193,6 +193,8 @@ def test_a_pass_that_left_groups_unread_looks_everywhere_before_it_tells_of_a_st
     state.records.groups["b"].scope = "west"
     narrow = replace(snapshot, groups=snapshot.groups[:1], skipped=frozenset(["west"]))
     state.control.scopes, state.control.groups["a"] = ["east", "west"], active()
+    (read,) = plan(narrow, state, policy, "seed").reads
+    narrow = replace(narrow, evidence={read.key: status()(snapshot.groups[0])})
 
     assert plan(narrow, state, policy, "seed").view.look_wider
     state.control.tracks["web/x86_64"].announced = ("v2",)
