@@ -36,6 +36,8 @@ class ScopeReader:
         """By a group's name, the refused read that hides what it launches."""
         self.launch_times: dict[str, datetime | None] = {}
         """By instance, as far as they have been read. None for one that has ended."""
+        self.published: dict[str, Json | None] = {}
+        """By a group's name, its parameter for Terraform, as far as they have been read."""
         self.listed_after: datetime | None = None
         """The listing of the groups was asked for no earlier than this."""
         self._once: dict[tuple[str, ...], Any] = {}

@@ -6,12 +6,12 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
+from heapq import nsmallest
 
 import msgspec
 
 from rollwright.aws.events import PUBLISHED_PARAMETERS
 from rollwright.aws.rollout.groups import AwsGroup
-from rollwright.aws.rollout.images.sources import read_parameter
 from rollwright.aws.rollout.scope import ScopeReader
 from rollwright.aws.rollout.templates.refs import LATEST, Ref, slots, stack_id
 from rollwright.aws.rollout.templates.versions import image_of
@@ -20,6 +20,7 @@ from rollwright.errors import CloudError
 from rollwright.model.records import GroupRecord
 
 _LONGEST_VALUE = 4096
+_NAMES_PER_CALL = 10
 
 log = logging.getLogger(__name__)
 
@@ -53,9 +54,8 @@ def publish(group: AwsGroup, *, rolling: bool) -> None:
         "rolling": rolling,
     }
     with _unless_refused(group.name):
+        present = None if rolling else _published(reader, group.name)
         # A group that has left its channel in mid-rollout must not stay marked as rolling.
-        has_left = not (rolling or group.settings.channel)
-        present = read_parameter(reader.scope, parameter_name(group.name)) if has_left else None
         if present or group.settings.channel:
             _write(reader, group.name, document, present)
 
@@ -84,10 +84,25 @@ def publish_spare(group: AwsGroup) -> None:
 def _amend(reader: ScopeReader, group: str, changes: Callable[[Json], Json]) -> None:
     """Only if the group is published already. The other keys stay as they are."""
     with _unless_refused(group):
-        if present := read_parameter(reader.scope, parameter_name(group)):
+        if present := _published(reader, group):
             with suppress(msgspec.DecodeError):
                 document = msgspec.json.decode(present["Value"], type=Json)
                 _write(reader, group, document | changes(document), present)
+
+
+def _published(reader: ScopeReader, group: str) -> Json | None:
+    """A wave's groups are cleaned up together, in order of name. So the next few are read with this one."""
+    if group not in reader.published:
+        own = reader.settings.get(group)
+        later = (
+            name
+            for name, its in reader.settings.items()
+            if name > group and own and its.channel == own.channel
+        )
+        names = {parameter_name(each): each for each in (group, *nsmallest(_NAMES_PER_CALL - 1, later))}
+        found = reader.aws.call("ssm", "get_parameters", Names=list(names))["Parameters"]
+        reader.published |= dict.fromkeys(names.values()) | {names[each["Name"]]: each for each in found}
+    return reader.published[group]
 
 
 def _write(reader: ScopeReader, group: str, document: Json, present: Json | None) -> None:
@@ -98,6 +113,7 @@ def _write(reader: ScopeReader, group: str, document: Json, present: Json | None
         value = json.dumps(document | {"spare": None})
     if not present or present["Value"] != value:
         name = parameter_name(group)
+        reader.published.pop(group, None)
         reader.aws.call("ssm", "put_parameter", Name=name, Value=value, Type="String", Overwrite=True)
 
 
