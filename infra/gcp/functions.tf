@@ -7,10 +7,13 @@ locals {
     timeout = 540
 
     environment = {
-      GOOGLE_CLOUD_PROJECT = var.project
-      ROLLWRIGHT_ACCOUNT   = google_service_account.functions.email
-      ROLLWRIGHT_BUCKET    = google_storage_bucket.state.name
-      ROLLWRIGHT_TOPIC     = google_pubsub_topic.notifications.id
+      GOOGLE_CLOUD_PROJECT    = var.project
+      ROLLWRIGHT_ACCOUNT      = google_service_account.functions.email
+      ROLLWRIGHT_BUCKET       = google_storage_bucket.state.name
+      ROLLWRIGHT_EVENTS       = google_pubsub_topic.events.id
+      ROLLWRIGHT_QUEUE        = google_cloud_tasks_queue.wake.id
+      ROLLWRIGHT_TOPIC        = google_pubsub_topic.notifications.id
+      ROLLWRIGHT_WAKE_ACCOUNT = google_service_account.wake.email
     }
   }
 }

@@ -7,7 +7,7 @@ locals {
     { for project in local.fleet_projects : "${project}/fleet" => { project = project, role = "fleet" } },
     { for project in local.all_projects : "${project}/images" => { project = project, role = "images" } },
   )
-  resource_roles = { for role in ["state", "notices"] : role => { project = var.project, role = role } }
+  resource_roles = { for role in ["state", "notices", "waking"] : role => { project = var.project, role = role } }
   build_buckets  = ["gcf-v2-sources-", "gcf-v2-uploads-", "run-sources-", google_storage_bucket.source.name]
 }
 
@@ -135,12 +135,15 @@ resource "time_sleep" "grants" {
   triggers        = { build = google_service_account.build.unique_id }
 
   depends_on = [
+    google_cloud_tasks_queue_iam_member.functions,
     google_project_iam_member.build,
     google_project_iam_member.build_source,
     google_project_iam_member.functions,
     google_pubsub_topic_iam_member.functions,
+    google_pubsub_topic_iam_member.wake,
     google_service_account_iam_member.push,
     google_service_account_iam_member.vms,
+    google_service_account_iam_member.wake,
     google_storage_bucket_iam_member.functions,
   ]
 }

@@ -21,7 +21,7 @@ locals {
 resource "google_project_service" "needed" {
   for_each = toset([
     "artifactregistry", "cloudbuild", "cloudfunctions", "cloudresourcemanager", "cloudscheduler",
-    "compute", "iam", "logging", "monitoring", "pubsub", "run", "storage",
+    "cloudtasks", "compute", "iam", "logging", "monitoring", "pubsub", "run", "storage",
   ])
   project            = var.project
   service            = "${each.key}.googleapis.com"

@@ -78,3 +78,8 @@ notices: # On the notification topic.
   called:
     - pubsub.topics.publish
   indirect: {}
+
+waking: # On the Cloud Tasks queue.
+  called:
+    - cloudtasks.tasks.create
+  indirect: {}

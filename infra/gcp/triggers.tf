@@ -73,7 +73,7 @@ resource "google_pubsub_topic_iam_member" "sink" {
   member   = each.value.writer_identity
 }
 
-# No event announces an update's progress, so this is what moves a rollout along.
+# No event announces an update's progress, so this is what moves a rollout along. See also waking.tf.
 resource "google_cloud_scheduler_job" "sweep" {
   project  = var.project
   region   = var.region

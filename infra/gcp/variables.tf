@@ -9,6 +9,12 @@ variable "region" {
   default     = "us-central1"
 }
 
+variable "queue_region" {
+  description = "Where the Cloud Tasks queue is. Set it only if `region` has no Cloud Tasks."
+  type        = string
+  default     = null
+}
+
 variable "name" {
   description = "The deployment's name. The CLI finds the function NAME and the bucket PROJECT-NAME by it."
   type        = string

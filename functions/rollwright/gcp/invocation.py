@@ -8,7 +8,7 @@ from rollwright.commands.command import Command, parse_command
 from rollwright.commands.reports import Report, measures
 from rollwright.commands.run import TICK, Answer, run
 from rollwright.engine.deployment import Deployment
-from rollwright.engine.loop import reconcile
+from rollwright.engine.loop import Outcome, reconcile
 from rollwright.errors import CloudError, RollwrightError, explain
 from rollwright.events import Hint
 from rollwright.gcp.api import Google
@@ -18,6 +18,7 @@ from rollwright.gcp.redelivery import is_older, is_passing
 from rollwright.gcp.rollout.adapter import GcpAdapter
 from rollwright.gcp.store import BucketStore
 from rollwright.gcp.topic import Topic
+from rollwright.gcp.waking import Wake, is_worth_a_pass, wake_later, wake_of
 from rollwright.policy.load import parse_policy, policy_source
 
 _SECONDS = 525
@@ -29,14 +30,21 @@ _RETRY_A_COMMAND = timedelta(hours=1)
 
 def handle_event(work: Hint | Message, sent: str) -> None:
     """Raises a passing error to have the message delivered again, and a lasting one to have it dropped."""
-    task = work if isinstance(work, Hint) else parse_command(work.typed, delivery=work.id)
+    task = (
+        work if isinstance(work, Hint) else wake_of(work.typed) or parse_command(work.typed, delivery=work.id)
+    )
     google = Google(_SECONDS)
+    if isinstance(task, Wake) and not is_worth_a_pass(google, task):
+        return
     # What is left to do is only to look at the fleet, as the next sweep will.
-    only_a_look = isinstance(task, Hint) or task.action == "sweep"
+    only_a_look = not isinstance(task, Command) or task.action == "sweep"
     try:
-        if faults := _carry_out(_deployment(google), task):
+        deployment = _deployment(google)
+        outcome = _carry_out(deployment, task)
+        if faults := outcome.faults:
             only_a_look = True
             raise CloudError(f"Passing faults: {len(faults)}. The first: {faults[0]}", transient=True)
+        _look_again(google, deployment, outcome, task if isinstance(task, Wake) else None)
     except Exception as error:
         limit = _RETRY_A_LOOK if only_a_look else _RETRY_A_COMMAND
         if not is_passing(error) or not is_older(sent, limit, google.transport.time):
@@ -48,17 +56,26 @@ def handle_event(work: Hint | Message, sent: str) -> None:
 
 def handle_request(typed: Any, caller: str) -> Report:
     command = parse_command(typed, caller=caller)
-    return _logged(command.action, run(_deployment(Google(_SECONDS)), command)).report
+    google = Google(_SECONDS)
+    deployment = _deployment(google)
+    answer = _logged(command.action, run(deployment, command))
+    _look_again(google, deployment, answer.outcome, None)
+    return answer.report
 
 
-def _carry_out(deployment: Deployment, task: Hint | Command) -> tuple[str, ...]:
-    """Returns the passing faults."""
-    if isinstance(task, Hint):
-        return reconcile(deployment, task).faults
+def _carry_out(deployment: Deployment, task: Hint | Wake | Command) -> Outcome:
+    if not isinstance(task, Command):
+        return reconcile(deployment, task if isinstance(task, Hint) else Hint(between_sweeps=True))
     report, outcome, _ = _logged(task.action, run(deployment, task))
     if task.action != "sweep":
         log.info(report.get("message") or task.action, extra={"report": _brief(report)})
-    return outcome.faults
+    return outcome
+
+
+def _look_again(google: Google, deployment: Deployment, outcome: Outcome, cause: Wake | None) -> None:
+    """A command that only reads has no view in its outcome, and asks for nothing."""
+    assert isinstance(deployment.adapter, GcpAdapter)
+    wake_later(google, cause, outcome.wake, deployment.adapter.ends if outcome.view else {})
 
 
 def _deployment(google: Google) -> Deployment:

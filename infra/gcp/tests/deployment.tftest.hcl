@@ -26,6 +26,16 @@ override_resource {
   }
 }
 
+override_resource {
+  target = google_service_account.wake
+  values = {
+    email     = "rollwright-wake@fleet.iam.gserviceaccount.com"
+    member    = "serviceAccount:rollwright-wake@fleet.iam.gserviceaccount.com"
+    name      = "projects/fleet/serviceAccounts/rollwright-wake@fleet.iam.gserviceaccount.com"
+    unique_id = "104"
+  }
+}
+
 variables {
   project = "fleet"
   # Any file will do: nothing is uploaded.
@@ -88,6 +98,26 @@ run "pub_sub_may_sign_as_the_trigger_account_alone" {
   assert {
     condition     = google_pubsub_subscription.rollout.push_config[0].oidc_token[0].service_account_email == google_service_account.trigger.email
     error_message = "Pushes must come from the account that may invoke the function."
+  }
+}
+
+run "a_task_can_only_publish_to_the_events_topic" {
+  assert {
+    condition = (
+      google_pubsub_topic_iam_member.wake.topic == google_pubsub_topic.events.name &&
+      google_pubsub_topic_iam_member.wake.member == "serviceAccount:${local.function.environment.ROLLWRIGHT_WAKE_ACCOUNT}" &&
+      endswith(google_service_account_iam_member.wake.service_account_id, "/rollwright-wake@fleet.iam.gserviceaccount.com")
+    )
+    error_message = "The functions must act as the account that may publish there, and as no other."
+  }
+
+  assert {
+    condition = (
+      google_project_iam_custom_role.this["waking"].permissions == toset(["cloudtasks.tasks.create"]) &&
+      google_cloud_tasks_queue_iam_member.functions.name == "rollwright-104" &&
+      google_cloud_tasks_queue.wake.retry_config[0].max_attempts == 1
+    )
+    error_message = "The functions may only add tasks to their own queue, and a task is tried once."
   }
 }
 

@@ -42,9 +42,12 @@ class Iam:
             return self.read("storage", f"/storage/v1/b/{bucket}/iam", optionsRequestedPolicyVersion="3")
         if "/serviceAccounts/" in resource:
             return self._once(path, lambda: self.google.call("iam", "POST", path, None, **version))
+        body = {"options": {"requestedPolicyVersion": 3}}
+        if "/queues/" in resource:
+            path = f"/v2/{resource}:getIamPolicy"
+            return self._once(path, lambda: self.google.call("cloudtasks", "POST", path, body))
         if resource.count("/") > 1:
             return self.read("pubsub" if "/topics/" in resource else "cloudkms", path, **version)
-        body = {"options": {"requestedPolicyVersion": 3}}
         return self._once(path, lambda: self.google.call("cloudresourcemanager", "POST", path, body))
 
     def _once(self, key: str, ask: Callable[[], Json]) -> Json:

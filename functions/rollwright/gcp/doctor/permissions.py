@@ -12,6 +12,7 @@ from rollwright.gcp.doctor.groups import private_images
 from rollwright.gcp.doctor.iam import Iam
 from rollwright.planner.group_view import GroupView
 
+_ACT_AS = "iam.serviceAccounts.actAs"
 _APPLY = "apply Rollwright's Terraform module again."
 
 
@@ -52,6 +53,9 @@ def check_function(exam: Examination, iam: Iam, function: Json, launches: dict[G
         ([settings["ROLLWRIGHT_TOPIC"], home], roles()["notices"], ""),
         *(([f"projects/{p}"], roles()["fleet"] + roles()["images"], "projects") for p in projects),
     ]
+    if queue := settings.get("ROLLWRIGHT_QUEUE"):
+        waker = f"projects/-/serviceAccounts/{settings.get('ROLLWRIGHT_WAKE_ACCOUNT')}"
+        needs += ([queue, home], roles()["waking"], ""), ([waker, home], [_ACT_AS], "")
     for project in sorted({image.owner for _, image in private_images(exam)} - set(projects)):
         needs.append(([f"projects/{project}"], roles()["images"], "image_projects"))
     for resources, permissions, variable in needs:
@@ -83,7 +87,7 @@ def _check_acting(exam: Examination, iam: Iam, member: GroupView, account: str, 
     if email.endswith(".iam.gserviceaccount.com"):
         project = email.partition("@")[2].removesuffix(".iam.gserviceaccount.com")
     resources = f"projects/-/serviceAccounts/{email}", f"projects/{project}"
-    if iam.lacking(account, ["iam.serviceAccounts.actAs"], *resources):
+    if iam.lacking(account, [_ACT_AS], *resources):
         cause = f"The group's VMs run as {email}, which {account} may not act as."
         exam.find(
             Code.FUNCTION_PERMISSION,

@@ -24,6 +24,7 @@ from rollwright.gcp.rollout.templates.clones import needed
 from rollwright.gcp.rollout.terraform import announce, publish_deleted, publish_spare
 from rollwright.gcp.rollout.updates import in_place, rolling, timing
 from rollwright.gcp.rollout.updates.status import status
+from rollwright.gcp.rollout.updates.tokens import UpdateToken
 from rollwright.gcp.store import for_many_reads
 from rollwright.model.ages import LaunchTimes
 from rollwright.model.evidence import (
@@ -46,11 +47,12 @@ from rollwright.model.operations import Kind, Operation, TagChange
 from rollwright.model.pace import Pace
 from rollwright.model.reasons import Blocker
 from rollwright.model.records import Records
-from rollwright.model.updates import UpdateStatus
+from rollwright.model.updates import UpdateState, UpdateStatus
 from rollwright.policy.model import Policy
 from rollwright.state.store import Store
 
 _IMAGES = "images"
+_UNDER_WAY = (UpdateState.RUNNING, UpdateState.SETTLING)
 
 
 class GcpAdapter:
@@ -59,13 +61,15 @@ class GcpAdapter:
     def __init__(self, google: Google, policy: Policy, store: Store) -> None:
         """The store is for what is published to Terraform."""
         self._google, self._policy, self._store = google, policy, store
+        self.ends: dict[str, datetime] = {}
+        """By the group's path: the earliest end of each update that the last pass left running."""
 
     def now(self) -> datetime:
         return self._google.now()
 
     def survey(self, records: Records, hint: Hint) -> "GcpPass":
         """No event announces an update's progress, so no hint narrows it."""
-        inventory = Inventory(self._google)
+        inventory, self.ends = Inventory(self._google), {}
         identities = Identities(unpack(records.shared.get(_IMAGES, NOTHING), dict[str, Image]))
         inventory.library.identities = identities
         survey = Survey(inventory, self._policy, records)
@@ -79,16 +83,22 @@ class GcpAdapter:
             {scope: ReadFailed.of(error) for scope, error in survey.unreachable.items()},
             shared={_IMAGES: pack(known)} if (known := identities.to_store()) else {},
         )
-        return GcpPass(inventory, self._store, snapshot, {group.key: group for group in groups})
+        return GcpPass(inventory, self._store, snapshot, {group.key: group for group in groups}, self.ends)
 
 
 class GcpPass:
     """One pass's Reader and Writer."""
 
     def __init__(
-        self, inventory: Inventory, store: Store, snapshot: Snapshot, groups: dict[str, GcpGroup]
+        self,
+        inventory: Inventory,
+        store: Store,
+        snapshot: Snapshot,
+        groups: dict[str, GcpGroup],
+        ends: dict[str, datetime],
     ) -> None:
         self._inventory, self._store, self.snapshot, self._groups = inventory, store, snapshot, groups
+        self._ends = ends
         self._restores: dict[str, Raw] = {}
         self._records, self._ages_asked = Records(), 0
         self.shared: dict[str, Raw] = {}
@@ -116,7 +126,10 @@ class GcpPass:
         found = (
             in_place.status(group, operation) if operation.in_place else status(self._inventory, group, read)
         )
-        self._groups[read.group] = as_gcp(found.group)
+        group = self._groups[read.group] = as_gcp(found.group)
+        # One that Compute Engine has finished with waits for a warm-up, which a listing cannot show.
+        if found.state in _UNDER_WAY and not (operation.in_place or group.native.manager.is_at_its_target):
+            self._await(group, operation, unpack(found.token, UpdateToken))
         return replace(found, group=found.group.plain())
 
     def health(self, key: str, since: datetime | None, *, thorough: bool) -> GroupHealth:
@@ -163,7 +176,8 @@ class GcpPass:
         if operation.in_place:
             in_place.start(self._inventory, group, operation)
             return operation.token
-        return pack(rolling.advance(self._inventory, group, operation))
+        self._await(group, operation, update := rolling.advance(self._inventory, group, operation))
+        return pack(update)
 
     def stop(self, key: str, operation: Operation) -> None:
         if not operation.in_place:
@@ -185,6 +199,10 @@ class GcpPass:
     def _needed(self) -> dict[str, set[str]]:
         """For each group, the templates that it may go back to."""
         return {key: needed(restore_of(packed)) for key, packed in self._restores.items()}
+
+    def _await(self, group: GcpGroup, operation: Operation, update: UpdateToken) -> None:
+        if end := timing.earliest_end(self._inventory, group, operation, update):
+            self._ends[group.native.manager.path] = end
 
     def _as_stored(self, key: str) -> GcpGroup:
         spare = tuple(self._records.groups[key].spare)

@@ -87,6 +87,11 @@ class Manager:
         return self.reached and self.effective
 
     @property
+    def is_at_its_target(self) -> bool:
+        """As after an update: it has one version, every VM is on it, and none is changing."""
+        return self.applied and self.stable and len(self.versions) == 1
+
+    @property
     def surplus(self) -> bool:
         """It has VMs beyond its size that are not being deleted, as after a halted surge."""
         staying = (

@@ -40,6 +40,7 @@ class GoogleCloud:
             "objects.insert": storage.insert,
             "objects.delete": storage.delete,
             "effectiveTags.list": lambda call: tags.list_effective(self.engine, call),
+            "tasks.create": self.deployment.queue.create_task,
             "topics.publish": self.deployment.publish,
             **dict.fromkeys((name.split()[1] for _, _, name in iam.ROUTES), self._iam.answer),
         }

@@ -1,4 +1,4 @@
-"""Rollwright's deployment: two functions, two topics, a subscription, the log sink and the schedule."""
+"""Rollwright's deployment: two functions, two topics, a subscription, a log sink, a schedule and a queue."""
 
 import base64
 import json
@@ -12,6 +12,7 @@ from rollwright.sandbox.functions import Function, Functions, Outcome
 from rollwright.sandbox.gcp.audit import log_entries
 from rollwright.sandbox.gcp.call import Call, GoogleError, Json, not_found, utc_time
 from rollwright.sandbox.gcp.resources import present
+from rollwright.sandbox.gcp.tasks import Queue
 from rollwright.sandbox.world import Clock, Home
 
 PROJECT = Home.project
@@ -22,6 +23,8 @@ EVENTS_TOPIC = f"projects/{PROJECT}/topics/rollwright"
 NOTIFICATIONS_TOPIC = f"projects/{PROJECT}/topics/rollwright-notifications"
 ROLLOUT = f"projects/{PROJECT}/locations/{REGION}/functions/rollwright-rollout"
 COMMAND = f"projects/{PROJECT}/locations/{REGION}/functions/rollwright"
+QUEUE = f"projects/{PROJECT}/locations/{REGION}/queues/rollwright"
+WAKE_ACCOUNT = f"rollwright-wake@{PROJECT}.iam.gserviceaccount.com"
 RUN_PREFIX = "/run.app/"
 """Where HTTP functions answer on the sandbox's port."""
 
@@ -41,6 +44,7 @@ class Deployment:
             for name in (BUCKET, EVENTS_TOPIC, NOTIFICATIONS_TOPIC, ROLLOUT, COMMAND)
         )
         self._clock, self._functions, self._on_invoke = clock, functions, on_invoke
+        self.queue = Queue(clock, QUEUE.replace(PROJECT, project), WAKE_ACCOUNT, self.publish)
         self.notifications: list[Json] = []
         self._message_ids = count(17_000_000_000_000_001)
         self._ticking = False
@@ -49,6 +53,9 @@ class Deployment:
             "ROLLWRIGHT_ACCOUNT": ACCOUNT,
             "ROLLWRIGHT_BUCKET": self.bucket,
             "ROLLWRIGHT_TOPIC": self._notices,
+            "ROLLWRIGHT_EVENTS": self._events,
+            "ROLLWRIGHT_QUEUE": self.queue.path,
+            "ROLLWRIGHT_WAKE_ACCOUNT": WAKE_ACCOUNT,
         }
         functions.deploy(
             Function(self.rollout, f"{_HANDLERS}.rollout", environment, _TIMEOUT_SECONDS, "cloudevent")

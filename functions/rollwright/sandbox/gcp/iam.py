@@ -8,7 +8,14 @@ import yaml
 
 from rollwright.sandbox.gcp import permissions
 from rollwright.sandbox.gcp.call import Call, GoogleError, Json, not_found
-from rollwright.sandbox.gcp.deployment import ACCOUNT, BUCKET, NOTIFICATIONS_TOPIC, PROJECT
+from rollwright.sandbox.gcp.deployment import (
+    ACCOUNT,
+    BUCKET,
+    NOTIFICATIONS_TOPIC,
+    PROJECT,
+    QUEUE,
+    WAKE_ACCOUNT,
+)
 from rollwright.sandbox.gcp.resources import Resources, present, project_number
 
 _PROJECT = r"projects/[^/:]+"
@@ -29,6 +36,14 @@ ROUTES = (
     *(
         ("POST", rf"/v1/(?P<name>{its}):setIamPolicy", f"{kind}.setIamPolicy")
         for _, its, kind in _WITH_POLICIES
+    ),
+    *(
+        (
+            "POST",
+            rf"/v2/(?P<name>{_PROJECT}/locations/[^/]+/queues/[^/:]+):{verb}",
+            f"cloudtasks queues.{verb}",
+        )
+        for verb in ("getIamPolicy", "setIamPolicy")
     ),
     ("GET", r"/storage/v1/(?P<name>b/[^/]+)/iam", "storage buckets.getIamPolicy"),
     ("PUT", r"/storage/v1/(?P<name>b/[^/]+)/iam", "storage buckets.setIamPolicy"),
@@ -76,6 +91,10 @@ class Iam:
             f"projects/{PROJECT}": [*_owned(), _granted("fleet"), _granted("images")],
             f"b/{BUCKET}": [_granted("state")],
             NOTIFICATIONS_TOPIC: [_granted("notices")],
+            QUEUE: [_granted("waking")],
+            f"projects/-/serviceAccounts/{WAKE_ACCOUNT}": [
+                {"role": "roles/iam.serviceAccountUser", "members": [f"serviceAccount:{ACCOUNT}"]}
+            ],
         }
 
     def answer(self, call: Call) -> Json:

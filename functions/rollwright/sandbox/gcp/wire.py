@@ -32,6 +32,7 @@ _ROUTES = [
         ("POST", r"/v1/(?P<topic>projects/[^/]+/topics/[^/]+):publish", "pubsub topics.publish"),
         ("GET", rf"/v2/(?P<name>{_LOCATION}/functions/[^/]+)", "cloudfunctions functions.get"),
         ("GET", rf"/v2/(?P<parent>{_LOCATION})/functions", "cloudfunctions functions.list"),
+        ("POST", rf"/v2/(?P<queue>{_LOCATION}/queues/[^/]+)/tasks", "cloudtasks tasks.create"),
         ("GET", "/v3/effectiveTags", "cloudresourcemanager effectiveTags.list"),
         ("", rf"{RUN_PREFIX}(?P<function>[^/]+)(?P<path>/.*)?", "run routes.invoke"),
         *iam.ROUTES,
@@ -39,7 +40,13 @@ _ROUTES = [
 ]
 # A whole string that is a link, unless it is a metadata value, which belongs to the user.
 _V1_LINK = re.compile(r'(?<!"value": )(?<!\\)("https://www\.googleapis\.com/compute/)v1(?=/projects/[^" ]*")')
-_STATUS_NAMES = {400: "INVALID_ARGUMENT", 403: "PERMISSION_DENIED", 404: "NOT_FOUND", 503: "UNAVAILABLE"}
+_STATUS_NAMES = {
+    400: "INVALID_ARGUMENT",
+    403: "PERMISSION_DENIED",
+    404: "NOT_FOUND",
+    409: "ALREADY_EXISTS",
+    503: "UNAVAILABLE",
+}
 
 
 def route(request: Request) -> Call | None:
@@ -80,7 +87,7 @@ def reply(call: Call, answer: Json) -> Response:
 
 def refusal(call: Call | None, error: GoogleError) -> Response:
     body = error.body()
-    if call and call.service in ("pubsub", "cloudfunctions"):
+    if call and call.service in ("pubsub", "cloudfunctions", "cloudtasks"):
         status = _STATUS_NAMES.get(error.status, "UNKNOWN")
         body = {"error": {"code": error.status, "message": error.message, "status": status}}
     return Response(json.dumps(body), error.status, content_type="application/json; charset=UTF-8")

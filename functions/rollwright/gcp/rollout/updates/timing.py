@@ -1,11 +1,14 @@
 """How fast a rolling update should go, from what a listing shows. pacing.py has the waits that it borrows."""
 
-from datetime import timedelta
+import math
+from datetime import datetime, timedelta
 
 from rollwright.gcp.rollout.inventory import Inventory
 from rollwright.gcp.rollout.native import GcpGroup
 from rollwright.gcp.rollout.updates.pacing import TO_HALT, TO_RELEASE, has_unheard_checks
 from rollwright.gcp.rollout.updates.policy import batch_size, policy_for
+from rollwright.gcp.rollout.updates.steps import is_stepping
+from rollwright.gcp.rollout.updates.tokens import UpdateToken
 from rollwright.gcp.rollout.vms import warm_up
 from rollwright.model.operations import Operation
 from rollwright.model.pace import Pace
@@ -39,3 +42,18 @@ def pace(inventory: Inventory, group: GcpGroup, operation: Operation) -> Pace:
     return Pace(
         manager.size, _TO_REPLACE, batch, steps=steps, step_warmup=step_warmup, once=trial + _TO_NOTICE
     )
+
+
+def earliest_end(
+    inventory: Inventory, group: GcpGroup, operation: Operation, update: UpdateToken
+) -> datetime | None:
+    """From when it is worth asking whether the update has ended. None while it waits for Rollwright."""
+    if not update.started or update.selective or is_stepping(operation, update):
+        return None
+    manager, now = group.native.manager, inventory.google.now()
+    if not operation.kind.changes_image:
+        return now
+    begun = sum(bool(vm.template and vm.template.path == update.target) for vm in group.native.vms or ())
+    batches = math.ceil(max(0, manager.size - begun) / batch_size(manager, update.limits))
+    wait = timedelta(seconds=(update.min_ready and update.min_ready.lent) or 0)
+    return now + batches * (_TO_REPLACE + wait)
