@@ -1,7 +1,8 @@
-"""The fleets that are measured. Each group has two instances, and a template of its own."""
+"""The fleets that are measured. Each group has a template of its own, and by default two instances."""
 
 import json
 from base64 import b64encode
+from collections.abc import Sequence
 
 from rollwright.sandbox.demo.aws_user import AwsUser
 from rollwright.sandbox.demo.gcp_user import GcpUser
@@ -37,7 +38,14 @@ def publish(sandbox: Sandbox, cloud: str, name: str, channel: str = "web") -> st
     return sandbox.gcp.seed.image(name, family=channel)
 
 
-def seed(sandbox: Sandbox, cloud: str, groups: int, version: str = "1", channels: int = 1) -> str:
+def seed(
+    sandbox: Sandbox,
+    cloud: str,
+    groups: int,
+    version: str = "1",
+    channels: int = 1,
+    sizes: Sequence[int] = (2,),
+) -> str:
     """A fresh sandbox in which no event is delivered. Returns the image that the groups of `web` run."""
     sandbox.reset()
     sandbox.deliver = sandbox.aws.names_images = False
@@ -46,17 +54,21 @@ def seed(sandbox: Sandbox, cloud: str, groups: int, version: str = "1", channels
     }
     for number, (channel, image) in enumerate(images.items()):
         names, enrolled = group_names(groups)[number::channels], {"rollwright-channel": channel}
-        if cloud == "aws":
-            sandbox.seed_groups(names, image, tags=enrolled, version=version)
-        else:
-            sandbox.gcp.seed.fleet(names, image, enrolled)
+        for place, size in enumerate(sizes):
+            alike = names[place :: len(sizes)]
+            if cloud == "aws":
+                sandbox.seed_groups(alike, image, tags=enrolled, size=size, version=version)
+            else:
+                sandbox.gcp.seed.fleet(alike, image, enrolled, size)
     return images["web"]
 
 
 def balance(sandbox: Sandbox, cloud: str, groups: int) -> None:
-    """Puts each seeded group behind a load balancer of its own."""
+    """Puts each seeded group behind a load balancer of its own. On AWS the group acts on its checks."""
     zone = f"projects/{PROJECT}/zones/us-central1-a"
     paths = {name: f"{zone}/instanceGroupManagers/{name}" for name in group_names(groups)}
     user = AwsUser(sandbox) if cloud == "aws" else GcpUser(sandbox, paths=paths)
     for name in paths:
         user.balance(name)
+        if isinstance(user, AwsUser):
+            user.autoscaling.update_auto_scaling_group(AutoScalingGroupName=name, HealthCheckType="ELB")

@@ -1,7 +1,9 @@
 """What a rollout costs from the image's publication to its `finished` notice, with the default policy."""
 
 from collections import Counter
+from collections.abc import Sequence
 from datetime import timedelta
+from itertools import product
 from typing import NamedTuple
 
 from rollwright.sandbox.server import Sandbox
@@ -11,6 +13,12 @@ _STEP = timedelta(seconds=5)
 _SOAKS = 2 * timedelta(minutes=15)
 """The canary's and the last group's. The other groups soak while later ones are updated."""
 _GIVE_UP = timedelta(days=3)
+_FLEETS = (
+    ("", 100, {}),
+    ("", 200, {}),
+    (" of 1 to 7, in 4 channels", 100, {"channels": 4, "sizes": range(1, 8)}),
+    (" behind load balancers", 100, {"served": True}),
+)
 
 
 class Rollout(NamedTuple):
@@ -26,13 +34,10 @@ class Rollout(NamedTuple):
 
 def calls(sandbox: Sandbox) -> None:
     print("A whole rollout: calls for each group")
-    for cloud, groups, served in (
-        *((cloud, size, False) for cloud in FUNCTIONS for size in (100, 200)),
-        *((cloud, 100, True) for cloud in FUNCTIONS),
-    ):
-        cost = roll_out(sandbox, cloud, groups, served=served)
+    for cloud, (label, groups, shape) in product(FUNCTIONS, _FLEETS):
+        cost = roll_out(sandbox, cloud, groups, **shape)
         idle = f", {cost.idle.total_seconds() / 60:.0f} minutes idle" * (cloud == "gcp")
-        label = f"{cloud}: {groups} groups{' behind load balancers' * served}"
+        label = f"{cloud}: {groups} groups{label}"
         print(f"  {label:58}{cost.operations.total() / groups:5.1f} calls in {cost.took}{idle}")
         most = (f"{name} {count / groups:.1f}" for name, count in cost.operations.most_common(8))
         print(f"    {', '.join(most)}", flush=True)
@@ -54,9 +59,15 @@ def growth(sandbox: Sandbox) -> None:
 
 
 def roll_out(
-    sandbox: Sandbox, cloud: str, groups: int, channels: int = 1, *, served: bool = False
+    sandbox: Sandbox,
+    cloud: str,
+    groups: int,
+    channels: int = 1,
+    *,
+    served: bool = False,
+    sizes: Sequence[int] = (2,),
 ) -> Rollout:
-    seed(sandbox, cloud, groups, channels=channels)
+    seed(sandbox, cloud, groups, channels=channels, sizes=sizes)
     if served:
         balance(sandbox, cloud, groups)
     sandbox.deliver = True
