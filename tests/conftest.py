@@ -5,12 +5,16 @@ import os
 import re
 import socket
 import sys
+from functools import partial
 from importlib import import_module
 
 import pytest
 
 from rollwright.memory import collect_rarely
 from rollwright.sandbox.world import SAFETY
+
+# These folders' scenarios make thousands of invocations. All other tests give each function its own process.
+_IN_PROCESS = ("aws", "deadlines", "gates", "gcp", "images", "organisation", "rollout", "verdicts")
 
 
 def pytest_configure():
@@ -62,13 +66,20 @@ def _running_sandbox(_no_real_cloud):
 
 
 @pytest.fixture
-def sandbox(_running_sandbox, monkeypatch):
+def sandbox(_running_sandbox, monkeypatch, request):
     """A fresh deployment with an empty policy. This process sees what `set_policy` writes, too."""
     _running_sandbox.reset()
     _running_sandbox.set_policy("")
     _running_sandbox.aws.names_images = False
     for name, value in _running_sandbox.environment().items():
         monkeypatch.setenv(name, value)
+    if request.path.parent.name in _IN_PROCESS and not request.node.get_closest_marker("own_processes"):
+        from tests.in_process import run_here
+
+        home = str(request.getfixturevalue("tmp_path_factory").getbasetemp())
+        monkeypatch.setattr(
+            _running_sandbox.functions, "run_elsewhere", partial(run_here, _running_sandbox, home)
+        )
     return _running_sandbox
 
 

@@ -10,6 +10,8 @@ from rollwright.aws.events import Typed, sort
 from rollwright.events import Hint
 from tests.fleets import HOUR, MINUTE, SAMPLES, WEB, calls, images, reasons, settle, until, writes
 
+pytestmark = pytest.mark.own_processes
+
 TRIGGERS = sorted(name for name in SAMPLES if not name.startswith(("drift-", "command-")))
 TRIGGERS.remove("refresh-started")
 UNRELATED = {"source": "aws.s3", "detail-type": "Object Created", "detail": {}}

@@ -49,7 +49,7 @@ class Wire:
         functions.running.append(name)
         try:
             request = vars(functions.deployed[name]) | {"event": event, "request_id": ""}
-            outcome = Outcome(**json.loads(worker._answer(request)))
+            outcome = Outcome(**json.loads(worker.answer(request)))
         except Death:
             return Outcome(error={"errorType": "Runtime.ExitError"})
         finally:

@@ -7,6 +7,8 @@ from rollwright.gcp.access import open_store
 from rollwright.gcp.api import Google
 from rollwright.state.store import ConflictError
 
+pytestmark = pytest.mark.own_processes
+
 PATCH, INSERT = "instanceGroupManagers.patch", "instanceTemplates.insert"
 
 

@@ -17,6 +17,8 @@ from rollwright.gcp.events import METHODS
 from rollwright.policy.model import Policy
 from rollwright.sandbox.gcp.deployment import ACCOUNT, COMMAND, ROLLOUT
 
+pytestmark = pytest.mark.own_processes
+
 ROOT = Path(__file__).parents[2]
 SAMPLES = {path.stem: json.loads(path.read_text()) for path in sorted((ROOT / "events/gcp").glob("*.json"))}
 

@@ -14,6 +14,8 @@ from tests.fleets import (
     until,
 )
 
+pytestmark = pytest.mark.own_processes
+
 THIRTY = {f"g{wave}-{number}": (wave, 1 + number % 3) for wave in (1, 2, 3) for number in range(10)}
 
 

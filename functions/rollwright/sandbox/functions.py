@@ -73,6 +73,8 @@ class Functions:
         self.running: list[str] = []
         self.turn = threading.Condition()
         """Held by whoever touches the simulated world. An invocation lets go, so that it can call back."""
+        self.run_elsewhere: Callable[[Function, str], Outcome | None] = lambda *_: None
+        """Is offered each request first, as a line of JSON. None leaves it to the function's process."""
         self._shared_environment = shared_environment
         self._idle: defaultdict[str, list[_Worker]] = defaultdict(list)
 
@@ -97,18 +99,11 @@ class Functions:
         }
         line = json.dumps(request)
         with self.turn:
-            idle = self._idle[function.handler]
-            worker = idle.pop() if idle else _Worker(self.turn)
             self.running.append(name)
             try:
-                outcome = worker.run(line, function.timeout)
-            except BaseException:
-                worker.stop()
-                raise
+                outcome = self.run_elsewhere(function, line) or self._run(function, line)
             finally:
                 self.running.remove(name)
-            if worker.alive:
-                idle.append(worker)
             self.logs[name] += outcome.log.splitlines()
             self.cpu[name] += outcome.cpu
             if outcome.error:
@@ -126,6 +121,18 @@ class Functions:
         for workers in self._idle.values():
             while workers:
                 workers.pop().stop()
+
+    def _run(self, function: Function, line: str) -> Outcome:
+        idle = self._idle[function.handler]
+        worker = idle.pop() if idle else _Worker(self.turn)
+        try:
+            outcome = worker.run(line, function.timeout)
+        except BaseException:
+            worker.stop()
+            raise
+        if worker.alive:
+            idle.append(worker)
+        return outcome
 
     def _find(self, name: str) -> Function:
         if name not in self.deployed:

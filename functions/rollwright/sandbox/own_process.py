@@ -5,26 +5,22 @@ That is several times quicker than a process for each function. It cannot be und
 
 import atexit
 import gc
-import io
 import json
 import os
 import tempfile
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from functools import cache, partial
 from typing import Any, TextIO
-from urllib.parse import urlsplit
 from uuid import uuid4
 
-import requests
-from botocore.awsrequest import AWSResponse
 from botocore.httpsession import URLLib3Session
 from requests.adapters import HTTPAdapter
-from urllib3 import HTTPResponse
 
 from rollwright.memory import collect_rarely
 from rollwright.sandbox import worker
 from rollwright.sandbox.functions import Outcome
 from rollwright.sandbox.server import Sandbox
+from rollwright.sandbox.without_sockets import to_aws, to_google
 from rollwright.sandbox.world import SAFETY
 
 
@@ -42,8 +38,8 @@ def own_sandbox() -> Sandbox:
     sandbox = held.enter_context(Sandbox())
     log = held.enter_context(open(os.devnull, "w"))  # noqa: SIM115
     sandbox.functions.invoke = partial(_invoke, sandbox, log)  # type: ignore[method-assign]
-    URLLib3Session.send = lambda _, request: _to_aws(sandbox, request)
-    HTTPAdapter.send = lambda _, request, **__: _to_google(sandbox, request)  # type: ignore[method-assign]
+    URLLib3Session.send = lambda _, request: to_aws(sandbox, request)
+    HTTPAdapter.send = lambda _, request, **__: to_google(sandbox, request)  # type: ignore[method-assign]
     return sandbox
 
 
@@ -57,33 +53,10 @@ def _invoke(sandbox: Sandbox, log: TextIO, name: str, event: Any) -> Outcome:
     functions.running.append(name)
     try:
         with redirect_stdout(log), redirect_stderr(log):
-            reply = worker._answer(vars(function) | {"event": event, "request_id": str(uuid4())})
+            reply = worker.answer(vars(function) | {"event": event, "request_id": str(uuid4())})
     finally:
         functions.running.pop()
     outcome = Outcome(**json.loads(reply))
     if outcome.error:
         functions.failures.append((name, outcome.error))
     return outcome
-
-
-def _exchange(sandbox: Sandbox, request: Any) -> HTTPResponse:
-    if not request.url.startswith(f"{sandbox.url}/"):
-        raise RuntimeError(f"{request.url} is not in the sandbox. Nothing was sent.")
-    url, body = urlsplit(request.url), request.body or b""
-    given = [(name, v.decode() if isinstance(v, bytes) else v) for name, v in request.headers.items()]
-    status, headers, content = sandbox.listener.answer(
-        request.method, f"{url.path}?{url.query}", given, body.encode() if isinstance(body, str) else body
-    )
-    return HTTPResponse(io.BytesIO(content), dict(headers), int(status[:3]), preload_content=False)
-
-
-def _to_aws(sandbox: Sandbox, request: Any) -> AWSResponse:
-    raw = _exchange(sandbox, request)
-    return AWSResponse(request.url, raw.status, raw.headers, raw)
-
-
-def _to_google(sandbox: Sandbox, request: Any) -> requests.Response:
-    raw, reply = _exchange(sandbox, request), requests.Response()
-    reply.status_code, reply.raw, reply.request, reply.url = raw.status, raw, request, request.url
-    reply.headers.update(raw.headers)
-    return reply

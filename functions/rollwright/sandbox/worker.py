@@ -58,7 +58,7 @@ def _as_http(handler: Callable[..., Any], request: Request) -> Any:
 _SIGNATURES = {"lambda": _as_lambda, "cloudevent": _as_cloudevent, "http": _as_http}
 
 
-def _answer(request: Request) -> str:
+def answer(request: Request) -> str:
     module, _, name = request["handler"].rpartition(".")
     began = time.process_time()
     try:
@@ -88,10 +88,10 @@ def main() -> None:
         if (wanted := inherited | request["environment"]) != os.environ:
             os.environ.clear()
             os.environ.update(wanted)
-        answer = _answer(request)
+        reply = answer(request)
         sys.stdout.flush()
         sys.stderr.flush()
-        print(answer, file=replies, flush=True)
+        print(reply, file=replies, flush=True)
 
 
 if __name__ == "__main__":
