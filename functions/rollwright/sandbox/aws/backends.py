@@ -26,6 +26,8 @@ def start_afresh(clock: Clock) -> None:
     for service in vars(BackendDict)["_instances"]:
         for regions in service.values():
             regions.clear()
+        # S3 keeps the owner of each bucket's name beside its backends.
+        getattr(service, "bucket_accounts", {}).clear()
     reset_model_data()
 
     class Simulated(datetime.datetime):
