@@ -147,6 +147,9 @@ def test_the_random_histories_notice_a_safeguard_that_is_taken_away(sabotage, pr
         without_a_limit_on_failures: [922],
         without_the_health_check_before_a_start: [211],
         pausing_the_way_back: [1303],
+        trusting_the_api: [15],
+        without_a_second_try: [25],
+        trying_again_for_ever: [13],
     }
     errors = (failure_of(seed)[1] for seed in (*likely.get(sabotage, ()), *range(600)))
 
