@@ -5,7 +5,7 @@ import os
 import re
 import socket
 import sys
-from functools import partial
+from functools import cache
 from importlib import import_module
 
 import pytest
@@ -22,6 +22,12 @@ def pytest_configure():
     # Containers often turn bytecode off. Every worker and command would then compile the SDKs again.
     sys.dont_write_bytecode = False
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    # One more than there are cores, as some tests wait for an SDK's pauses or a rate limit.
+    return (yield) + 1
 
 
 def pytest_collection_finish():
@@ -57,6 +63,16 @@ def _no_real_cloud():
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _models_read_once():
+    """Each of botocore's sessions would otherwise parse and keep its own copy of every service's model."""
+    import botocore.session
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(botocore.session, "create_loader", cache(botocore.session.create_loader))
+        yield
+
+
 @pytest.fixture(scope="session")
 def _running_sandbox(_no_real_cloud):
     from rollwright.sandbox.server import Sandbox
@@ -66,7 +82,7 @@ def _running_sandbox(_no_real_cloud):
 
 
 @pytest.fixture
-def sandbox(_running_sandbox, monkeypatch, request):
+def sandbox(_running_sandbox, monkeypatch, request, tmp_path_factory):
     """A fresh deployment with an empty policy. This process sees what `set_policy` writes, too."""
     _running_sandbox.reset()
     _running_sandbox.set_policy("")
@@ -74,13 +90,12 @@ def sandbox(_running_sandbox, monkeypatch, request):
     for name, value in _running_sandbox.environment().items():
         monkeypatch.setenv(name, value)
     if request.path.parent.name in _IN_PROCESS and not request.node.get_closest_marker("own_processes"):
-        from tests.in_process import run_here
+        from tests.in_process import functions_here
 
-        home = str(request.getfixturevalue("tmp_path_factory").getbasetemp())
-        monkeypatch.setattr(
-            _running_sandbox.functions, "run_elsewhere", partial(run_here, _running_sandbox, home)
-        )
-    return _running_sandbox
+        with functions_here(_running_sandbox, str(tmp_path_factory.getbasetemp())):
+            yield _running_sandbox
+    else:
+        yield _running_sandbox
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Runs the rollout functions in the test's process, which halves the time of a scenario.
 
-The handlers, their environment, the SDKs and the sandbox are the same. Only the pipe and the socket go.
+The handlers, their environment, the SDKs and the sandbox are the same. There is no pipe, socket or pause.
 """
 
 import io
@@ -8,7 +8,8 @@ import json
 import logging
 import os
 import threading
-from contextlib import redirect_stderr, redirect_stdout
+import time
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import lru_cache, partial
 
 import pytest
@@ -26,29 +27,39 @@ _HANDLERS = (_AWS, "rollwright.gcp.handlers.rollout")
 _connect = lru_cache(maxsize=1)(session._connect.__wrapped__)
 
 
-def run_here(sandbox, home, function, line):
+@contextmanager
+def functions_here(sandbox, home):
+    logger = logging.getLogger("rollwright")
+    level = logger.level
+    # As in both functions. Setting a level is too slow to do for each invocation.
+    logger.setLevel(logging.INFO)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sandbox.functions, "run_elsewhere", partial(_run, sandbox, home))
+        yield
+    logger.setLevel(level)
+
+
+def _run(sandbox, home, function, line):
     """None leaves the invocation to the function's own process.
 
-    That has whatever comes over HTTP, since the caller may be at work in another thread of this process.
+    An invocation over HTTP goes there, since its caller may be at work in another thread of this process.
     """
     is_alone = threading.current_thread() is threading.main_thread() and len(sandbox.functions.running) == 1
     if function.handler not in _HANDLERS or not is_alone:
         return None
     request, log, logger = json.loads(line), io.StringIO(), logging.getLogger("rollwright")
-    level = logger.level
     with pytest.MonkeyPatch.context() as patch, redirect_stdout(log), redirect_stderr(log):
         patch.setattr(os, "environ", bare_environment(home) | request["environment"])
         patch.setattr(session, "_connect", _connect)
         patch.setattr(URLLib3Session, "send", staticmethod(partial(to_aws, sandbox)))
         patch.setattr(HTTPAdapter, "send", staticmethod(partial(to_google, sandbox)))
+        # The sandbox's clock stands still, so a pause before a retry changes nothing there.
+        patch.setattr(time, "sleep", lambda _: None)
         patch.setattr(logger, "propagate", False)
         patch.setattr(logger, "handlers", [])
-        try:
-            if function.handler == _AWS:
-                _log_as_on_lambda(logger, log)
-            reply = worker.answer(request)
-        finally:
-            logger.setLevel(level)
+        if function.handler == _AWS:
+            _log_as_on_lambda(logger, log)
+        reply = worker.answer(request)
     return Outcome(**json.loads(reply), log=log.getvalue())
 
 
@@ -58,4 +69,3 @@ def _log_as_on_lambda(logger, log):
 
     telemetry.logger.logger_handler.stream = log
     logger.handlers = [telemetry.logger.logger_handler]
-    logger.setLevel(os.environ.get("POWERTOOLS_LOG_LEVEL", "INFO"))
