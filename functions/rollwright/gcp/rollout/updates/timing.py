@@ -18,8 +18,10 @@ from rollwright.policy.gcp import Disruption
 _TO_BOOT = timedelta(seconds=30)
 _TO_REPLACE = _TO_BOOT + timedelta(seconds=40)
 """For a VM to boot and pass its check, and for the old one to be deleted."""
-_TO_NOTICE = timedelta(minutes=1)
-"""No event tells of a step or of the end, so the next sweep finds it."""
+_TO_NOTICE_A_STEP = timedelta(minutes=1)
+"""No event tells that a step was reached, so the next sweep finds it."""
+_TO_NOTICE = timedelta(seconds=10)
+"""Nor does an event tell of the end, which the next probe finds. See gcp/waking.py."""
 
 
 def pace(inventory: Inventory, group: GcpGroup, operation: Operation) -> Pace:
@@ -38,7 +40,7 @@ def pace(inventory: Inventory, group: GcpGroup, operation: Operation) -> Pace:
         trial = warmup + TO_HALT
     else:
         trial = timedelta() if manager.health_check else warmup + TO_RELEASE
-    step_warmup = warmup + _TO_NOTICE
+    step_warmup = warmup + _TO_NOTICE_A_STEP
     return Pace(
         manager.size, _TO_REPLACE, batch, steps=steps, step_warmup=step_warmup, once=trial + _TO_NOTICE
     )
