@@ -6,7 +6,14 @@ import pytest
 import requests
 
 from rollwright.sandbox.demo.gcp_user import GcpUser
-from rollwright.sandbox.gcp.deployment import ACCOUNT, BUCKET, NOTIFICATIONS_TOPIC, PROJECT
+from rollwright.sandbox.gcp.deployment import (
+    ACCOUNT,
+    BUCKET,
+    NOTIFICATIONS_TOPIC,
+    PROJECT,
+    QUEUE,
+    WAKE_ACCOUNT,
+)
 from tests.fleets import WEB
 from tests.gcp.project import Project
 
@@ -120,6 +127,21 @@ def test_a_key_needs_a_grant_and_must_be_enabled(user, doctor, is_sound, of_the_
     finding = doctor(user).only
     assert finding["code"] == "key-disabled"
     assert finding["command"] == f"gcloud kms keys versions enable {KEY}/cryptoKeyVersions/1"
+
+
+@pytest.mark.parametrize(
+    ("resource", "permission"),
+    [
+        (f"/v2/{QUEUE}", "cloudtasks.tasks.create"),
+        (f"/v1/projects/-/serviceAccounts/{WAKE_ACCOUNT}", "iam.serviceAccounts.actAs"),
+    ],
+)
+def test_a_function_that_may_not_wake_itself_is_told_what_it_lacks(user, doctor, resource, permission):
+    rest(user, "POST", f"{resource}:setIamPolicy", {"policy": {}})
+
+    finding = doctor(user).only
+
+    assert (finding["code"], permission in finding["cause"]) == ("function-permission", True)
 
 
 def test_a_permission_that_was_taken_out_of_the_role_is_named(user, doctor):

@@ -1,11 +1,12 @@
 import base64
 import json
 from dataclasses import replace
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 
-from rollwright.sandbox.gcp.deployment import BUCKET, COMMAND, EVENTS_TOPIC, ROLLOUT
+from rollwright.sandbox.gcp.deployment import BUCKET, COMMAND, EVENTS_TOPIC, QUEUE, ROLLOUT, WAKE_ACCOUNT
 from tests.sandbox.gcp.rest import WEB
 
 
@@ -96,3 +97,36 @@ def test_command_function_is_found_and_called(google):
     assert (response.status_code, response.json()) == (202, {"got": {"action": "plan"}, "bucket": BUCKET})
     listed = google.http.get(f"{google.url}/v2/projects/rollwright-sandbox/locations/-/functions").json()
     assert [function["name"] for function in listed["functions"]] == [COMMAND, ROLLOUT]
+
+
+def create_task(google, name, due, account=WAKE_ACCOUNT):
+    published = {"messages": [{"data": base64.b64encode(json.dumps({"task": name}).encode()).decode()}]}
+    request = {
+        "url": f"https://pubsub.googleapis.com/v1/{EVENTS_TOPIC}:publish",
+        "headers": {"Content-Type": "application/json"},
+        "body": base64.b64encode(json.dumps(published).encode()).decode(),
+        **({"oauthToken": {"serviceAccountEmail": account}} if account else {}),
+    }
+    task = {"name": f"{QUEUE}/tasks/{name}", "scheduleTime": due.isoformat(), "httpRequest": request}
+    return google.http.post(f"{google.url}/v2/{QUEUE}/tasks", json={"task": task}).status_code
+
+
+def test_a_task_publishes_at_its_time_and_its_name_stays_taken(google, sandbox):
+    due = sandbox.world.clock.now + timedelta(seconds=30)
+    assert [create_task(google, "a", due) for _ in range(2)] == [200, 409]
+
+    google.advance(29)
+    assert received(google) == []
+    google.advance(1)
+
+    assert [event["data"] for event in received(google)] == [{"task": "a"}]
+    assert create_task(google, "a", due) == 409
+
+
+@pytest.mark.parametrize(("account", "status"), [(None, 200), ("other@example.com", 403)])
+def test_a_task_publishes_nothing_without_the_account_that_may(google, sandbox, account, status):
+    assert create_task(google, "a", sandbox.world.clock.now, account) == status
+
+    google.advance(1)
+
+    assert received(google) == []
