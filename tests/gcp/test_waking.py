@@ -60,7 +60,7 @@ def test_a_rollout_loses_little_time_between_its_batches(sandbox):
 
     # Each of the two soaks may end up to one sweep late.
     assert cost.idle <= 5 * timedelta(seconds=15) + 2 * timedelta(minutes=2)
-    assert cost.operations[TASK] <= 30
+    assert cost.operations[TASK] <= 12
 
 
 def test_a_settled_fleet_makes_no_task(gcp):

@@ -55,7 +55,8 @@ def earliest_end(
     manager, now = group.native.manager, inventory.google.now()
     if not operation.kind.changes_image:
         return now
-    begun = sum(bool(vm.template and vm.template.path == update.target) for vm in group.native.vms or ())
-    batches = math.ceil(max(0, manager.size - begun) / batch_size(manager, update.limits))
-    wait = timedelta(seconds=(update.min_ready and update.min_ready.lent) or 0)
-    return now + batches * (_TO_REPLACE + wait)
+    begun = [vm for vm in group.native.vms or () if vm.template and vm.template.path == update.target]
+    a_batch = _TO_REPLACE + timedelta(seconds=(update.min_ready and update.min_ready.lent) or 0)
+    present_batch_ends = max([now, *((vm.created or now) + a_batch for vm in begun)])
+    further = math.ceil(max(0, manager.size - len(begun)) / batch_size(manager, update.limits))
+    return present_batch_ends + further * a_batch
