@@ -25,8 +25,6 @@ class Hint(NamedTuple):
     """For a scheduled sweep: how many seconds apart those come."""
     tagged: tuple[tuple[str, datetime], ...] = ()
     """Images whose tags or labels were changed: the id and the time, which the cloud does not remember."""
-    between_sweeps: bool = False
-    """Rollwright asked for this pass itself, on a cloud whose sweeps are close enough to follow the soaks."""
 
     def merge(self, other: "Hint") -> "Hint":
         scopes = None if self.scopes is None or other.scopes is None else self.scopes | other.scopes

@@ -114,7 +114,7 @@ def test_chains_merge_however_many_passes_begin_them(gcp):
     )
 
 
-def test_a_pass_between_sweeps_leaves_the_soaks_to_the_sweeps(gcp):
+def test_a_pass_between_sweeps_judges_every_soak_since_it_may_start_more_groups(gcp):
     gcp.sandbox.set_policy("channels: {web: {waves: {1: {soak: 15m, steps: []}}}}\n")
     gcp.sandbox.gcp.seed.fleet(["api", "db", "web"], "global/images/web-1", WEB)
     gcp.publish("web-2")
@@ -126,8 +126,7 @@ def test_a_pass_between_sweeps_leaves_the_soaks_to_the_sweeps(gcp):
         for message in ({"wake": {"until": 0}}, {"action": "sweep"})
     ]
 
-    # The canary is read closely in every pass.
-    assert looks == [1, 3]
+    assert looks == [3, 3]
 
 
 def test_the_notice_of_a_pause_does_not_wait_for_the_sweep(gcp):

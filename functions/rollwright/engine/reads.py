@@ -63,7 +63,6 @@ def plan_with_evidence(
     snapshot = structs.replace(
         reader.snapshot,
         sweep=hint.sweep,
-        between_sweeps=hint.between_sweeps,
         tagged=hint.tagged,
         evidence=reader.snapshot.evidence | (known or {}),
     )

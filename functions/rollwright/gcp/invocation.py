@@ -65,7 +65,7 @@ def handle_request(typed: Any, caller: str) -> Report:
 
 def _carry_out(deployment: Deployment, task: Hint | Wake | Command) -> Outcome:
     if not isinstance(task, Command):
-        return reconcile(deployment, task if isinstance(task, Hint) else Hint(between_sweeps=True))
+        return reconcile(deployment, task if isinstance(task, Hint) else Hint())
     report, outcome, _ = _logged(task.action, run(deployment, task))
     if task.action != "sweep":
         log.info(report.get("message") or task.action, extra={"report": _brief(report)})

@@ -200,8 +200,6 @@ class Snapshot(Struct, frozen=True):
     """The answers to the planner's reads, by each read's key."""
     sweep: int = 0
     """If the pass is a scheduled sweep: how many seconds apart those come."""
-    between_sweeps: bool = False
-    """The pass is an extra one, which leaves the routine looks at soaking groups to the sweeps."""
     tagged: tuple[tuple[str, datetime], ...] = ()
     """The images whose tags were changed, and when, by the events that caused this pass."""
     scans: dict[Image, Scan] | None = None

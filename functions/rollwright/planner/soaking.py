@@ -49,9 +49,7 @@ def watch_soak(
         return None
     matters = bool(soak.rolled) or any(is_needed(view, wave) for wave in waves)
     priority = Priority.PROOF if is_canary or _is_due(view, group, soak) else Priority.SOAK
-    is_in_doubt = bool(trial and (trial.failed or trial.second_try))
-    can_wait = view.snapshot.between_sweeps and priority is Priority.SOAK and not is_in_doubt
-    closely = is_canary or not (is_over or can_wait) or is_its_turn(view, group, soak.since)
+    closely = is_canary or not is_over or is_its_turn(view, group, soak.since)
     found = examine(view, group, soak, priority, thorough=matters and closely)
     if isinstance(found, Failure) and matters:
         failures += fail_soak(view, group, soak, found)
