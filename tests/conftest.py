@@ -92,7 +92,7 @@ def sandbox(_running_sandbox, monkeypatch, request, tmp_path_factory):
     if request.path.parent.name in _IN_PROCESS and not request.node.get_closest_marker("own_processes"):
         from tests.in_process import functions_here
 
-        with functions_here(_running_sandbox, str(tmp_path_factory.getbasetemp())):
+        with functions_here(_running_sandbox, str(tmp_path_factory.getbasetemp()), monkeypatch):
             yield _running_sandbox
     else:
         yield _running_sandbox

@@ -19,23 +19,31 @@ from requests.adapters import HTTPAdapter
 from rollwright.aws import session
 from rollwright.sandbox import worker
 from rollwright.sandbox.functions import Outcome, bare_environment
+from rollwright.sandbox.gcp.deployment import RUN_PREFIX
 from rollwright.sandbox.without_sockets import to_aws, to_google
 
 _AWS = "rollwright.aws.handlers.rollout"
-_HANDLERS = (_AWS, "rollwright.gcp.handlers.rollout")
+_HANDLERS = (_AWS, "rollwright.gcp.handlers.rollout", "rollwright.gcp.handlers.command")
 # The function keeps its clients apart from those of a command that the test runs.
 _connect = lru_cache(maxsize=1)(session._connect.__wrapped__)
 
 
 @contextmanager
-def functions_here(sandbox, home):
+def functions_here(sandbox, home, monkeypatch):
+    over_http = HTTPAdapter.send
+
+    def send(adapter, request, **options):
+        """A command for Google Cloud's function is a request, which must be answered in this thread."""
+        is_command = request.url.startswith(sandbox.url + RUN_PREFIX)
+        return to_google(sandbox, request) if is_command else over_http(adapter, request, **options)
+
+    monkeypatch.setattr(HTTPAdapter, "send", send)
+    monkeypatch.setattr(sandbox.functions, "run_elsewhere", partial(_run, sandbox, home))
     logger = logging.getLogger("rollwright")
     level = logger.level
     # As in both functions. Setting a level is too slow to do for each invocation.
     logger.setLevel(logging.INFO)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sandbox.functions, "run_elsewhere", partial(_run, sandbox, home))
-        yield
+    yield
     logger.setLevel(level)
 
 
