@@ -37,6 +37,8 @@ class About(Enum):
     """Of an image, which can then no longer be read."""
     GROUP = auto()
     TEMPLATE = auto()
+    REFRESH = auto()
+    """The start of a group's instance refresh."""
 
 
 class Subject(NamedTuple):

@@ -13,7 +13,6 @@ from tests.fleets import HOUR, MINUTE, SAMPLES, WEB, calls, images, reasons, set
 pytestmark = pytest.mark.own_processes
 
 TRIGGERS = sorted(name for name in SAMPLES if not name.startswith(("drift-", "command-")))
-TRIGGERS.remove("refresh-started")
 UNRELATED = {"source": "aws.s3", "detail-type": "Object Created", "detail": {}}
 
 
@@ -80,7 +79,6 @@ def test_every_sample_command_is_taken(user, name):
         changed("group-tagged", errorCode="AccessDenied"),
         changed("template-version-created", userAgent="Boto3/1 rollwright"),
         SAMPLES["alarm-fired"],
-        SAMPLES["refresh-started"],
         {"Records": [{"EventSource": "aws:sns", "Sns": {"Message": "a test message"}}]},
     ],
 )

@@ -89,9 +89,9 @@ def _is_finished_build(build: Any) -> bool:
 
 def _bus_event(source: str, kind: str, event: dict[str, Any]) -> Hint | Doubt | Wake | None:
     if source == "aws.autoscaling" and kind.startswith("EC2 Auto Scaling Instance Refresh"):
-        field(event, "detail.AutoScalingGroupName", str)
-        # A refresh that has only just begun has nothing to show.
-        return None if kind.endswith("Refresh Started") else _here(event)
+        group = field(event, "detail.AutoScalingGroupName", str)
+        # A new refresh has nothing to show, but the invocation that started it may have died.
+        return _doubt(event, About.REFRESH, [group]) if kind.endswith("Refresh Started") else _here(event)
     if (source, kind) == ("aws.cloudformation", "CloudFormation Stack Status Change"):
         return (
             _here(event)

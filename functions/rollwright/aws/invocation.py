@@ -19,6 +19,7 @@ from rollwright.engine.deployment import Deployment
 from rollwright.engine.loop import Outcome, reconcile
 from rollwright.errors import BadInputError, CloudError
 from rollwright.events import Doubt, Hint, ignore
+from rollwright.model.effects import Advance
 from rollwright.policy.load import parse_policy, policy_source
 from rollwright.sieve import Sieve
 
@@ -126,3 +127,6 @@ def _report(outcome: Outcome, causes: Collection[Hint | Wake]) -> None:
         metrics.flush_metrics()
     if outcome.wake:
         wake(outcome.wake, causes)
+    if view:
+        started = (group.listed.name for group in view.groups.values() if isinstance(group.effect, Advance))
+        _lookout.note_starts(started, view.now)

@@ -1,7 +1,7 @@
 """Tells whether an image, a group or a launch template concerns the fleet, going by the last pass."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -23,6 +23,8 @@ from rollwright.sieve import Finding, Relevance
 _BELIEVED_FOR = timedelta(minutes=10)
 """Two sweeps. Other processes make passes too, and this one does not learn of those."""
 _CALLS_OF_A_PASS = 6
+_ANNOUNCED_WITHIN = timedelta(minutes=2)
+"""From a pass that starts a refresh until the event about that start."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,10 @@ class _Fleet:
             images.update(image for release in catalogue.releases for image in release.images)
             images.update(each.image for each in catalogue.passed_over)
         return {name for image in images for name in (image.id, image.release)}
+
+    @cached_property
+    def groups(self) -> set[str]:
+        return {group.name for group in self.snapshot.groups}
 
     @cached_property
     def templates(self) -> set[str]:
@@ -61,15 +67,24 @@ class _Fleet:
 class AwsLookout:
     def __init__(self) -> None:
         self._fleet: _Fleet | None = None
+        self._started: dict[str, datetime] = {}
+        """By a group's name, when this process last planned a step of its update."""
 
     def remember(self, snapshot: Snapshot) -> None:
         """A pass over some of the Regions does not show the whole fleet, and outdates the last that did."""
         self._fleet = None if snapshot.skipped else _Fleet(snapshot)
 
+    def note_starts(self, groups: Iterable[str], now: datetime) -> None:
+        """The pass that started these updates has lived to ask for the next look at them."""
+        self._started |= dict.fromkeys(groups, now)
+
     def forget(self) -> None:
-        self._fleet = None
+        self._fleet, self._started = None, {}
 
     def recall(self, subject: Subject, now: datetime) -> Relevance:
+        started = self._started.get(subject.name) if subject.about is About.REFRESH else None
+        if started and abs(now - started) < _ANNOUNCED_WITHIN:
+            return Relevance.NONE
         if not (fleet := self._fleet) or abs(now - fleet.snapshot.now) > _BELIEVED_FOR:
             return Relevance.CERTAIN
         match subject.about:
@@ -79,6 +94,8 @@ class AwsLookout:
                 )
             case About.TEMPLATE:
                 matters = subject.name in fleet.templates
+            case About.REFRESH:
+                matters = subject.name in fleet.groups
             case _:
                 return Relevance.CERTAIN if subject.name in fleet.images else Relevance.UNKNOWN
         return Relevance.CERTAIN if matters else Relevance.NONE

@@ -23,7 +23,7 @@ from rollwright.aws.rollout.stacks.replacing import slow_start_problem
 from rollwright.aws.rollout.templates.refs import incarnation
 from rollwright.aws.rollout.updates import change_set, refresh, refresh_status
 from rollwright.aws.rollout.updates.pace import pace_problem, weight_problem
-from rollwright.aws.rollout.updates.preferences import steps_of
+from rollwright.aws.rollout.updates.preferences import needs_close_watch, steps_of
 from rollwright.aws.rollout.updates.stack_checks import Route, find_route
 from rollwright.aws.rollout.updates.tokens import RefreshToken, StackToken
 from rollwright.aws.session import Json
@@ -153,6 +153,7 @@ def _status(group: AwsGroup, operation: Operation, token: StackToken, *, stoppin
             _with_refresh(found, token),
             state=UpdateState.READY_FOR_NEXT if is_unsent else found.state,
             wrote={},
+            changes_soon=needs_close_watch(group) if is_unsent else found.changes_soon,
         )
     reader, events = group.native.reader, _our_events(group, operation)
     if not events:
