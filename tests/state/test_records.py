@@ -47,3 +47,14 @@ def test_of_two_passes_that_add_the_same_group_one_fails():
 
     with pytest.raises(ConflictError):
         late.save(Records(groups | records(30, "api") | records(1, "db")))
+
+
+def test_a_group_is_not_stored_twice_when_another_leaves_at_the_same_time():
+    store, groups = MemoryStore(), records(40)
+    saved(store, groups)
+    late, new = StoredRecords(store), records(1, "db")
+    saved(store, dict(list(groups.items())[1:]))
+    saved(store, dict(list(groups.items())[1:]) | new)
+
+    with pytest.raises(ConflictError):
+        late.save(Records(groups | new))

@@ -35,23 +35,22 @@ class StoredRecords:
         self.value = Records(groups, self._shards["shared"].value.shared)
 
     def save(self, records: Records) -> None:
-        """Only the shards that have changed are written."""
+        """Writes the shards that have changed, and the first one if there are new records."""
         shards = {name: _Shard() for name in _NAMES} | {"shared": _Shard(shared=records.shared)}
         homes = {key: name for name, shard in self._shards.items() for key in shard.value.groups}
         for key in records.groups.keys() & homes.keys():
             shards[homes[key]].groups[key] = records.groups[key]
-        _place({key: record for key, record in records.groups.items() if key not in homes}, shards)
+        new = {key: record for key, record in records.groups.items() if key not in homes}
+        _place(new, shards)
         for name, shard in shards.items():
             self._shards[name].value = shard
-            self._shards[name].save()
+            # Two passes may put one new record in different shards. Both write the first, so one fails.
+            self._shards[name].save(even_if_unchanged=bool(new) and name == _NUMBERED[0])
         self.value = records
 
 
 def _place(new: dict[str, GroupRecord], shards: dict[str, _Shard]) -> None:
-    """Groups that are rolled at the same time go into one shard, so that a pass writes few. There they stay.
-
-    Two passes that add records at once both begin with the first shard that has room, so one of them fails.
-    """
+    """Groups that are rolled together go into one shard, so that a pass writes few. There they stay."""
     total = len(new) + sum(len(shard.groups) for shard in shards.values())
     room = max(_ROOM, ceil(total / SHARDS))
     places = (shards[name] for name in _NUMBERED for _ in range(room - len(shards[name].groups)))
