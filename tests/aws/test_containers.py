@@ -200,6 +200,9 @@ def test_kubernetes_nodes_are_held_until_a_hook_drains_them(user, tagged):
         ("#!/bin/sh\r\n/etc/eks/bootstrap.sh shop", True),
         ("[settings.kubernetes]\ncluster-name = 'shop'", True),
         ("#!/bin/sh\n# kubeadm join is no longer needed\nstart", False),
+        ('#!/bin/sh\nprintf "A=b\\nECS_CLUSTER=$ECS_CLUSTER" > /etc/ecs/ecs.config', True),
+        ("#!/bin/sh\nexport DEPLOY_ECS_CLUSTER=shop ECS_CLUSTER_ARN=arn", False),
+        ("#!/bin/sh\naws ecs list-tasks --cluster $ECS_CLUSTER", False),
     ],
 )
 def test_instances_that_join_a_cluster_only_by_their_user_data_are_held_until_a_hook_drains_them(

@@ -20,8 +20,8 @@ _OF_A_NODE = re.compile(
 )
 """The tag keys that Kubernetes, its autoscaler, eksctl, kOps and Cluster API look for or set."""
 _JOINS_A_CLUSTER = re.compile(
-    rb"^[^#\n]*?(ECS_CLUSTER|Initialize-ECSAgent|\[settings\.(ecs|kubernetes)\]|/etc/eks/bootstrap\.sh"
-    rb"|node\.eks\.aws/|kubeadm join)",
+    rb"^[^#\n]*?((?<![A-Z_${])ECS_CLUSTER(?![A-Z_])|Initialize-ECSAgent|\[settings\.(ecs|kubernetes)\]"
+    rb"|/etc/eks/bootstrap\.sh|node\.eks\.aws/|kubeadm join)",
     re.MULTILINE,
 )
 """How user data has an instance join ECS or Kubernetes, on Amazon Linux, Windows and Bottlerocket."""
