@@ -178,6 +178,14 @@ def test_a_pasted_entry_accepts_that_value_in_that_account_and_region_alone(tmp_
         {"Settings": [{"Name": "DB_PASSWORD", "Value": "hunter2"}]},
         {"Settings": [{"Command": "run --api-key=hunter2"}]},
         {"Settings": [{"Url": "postgres://app:hunter2@db/shop"}]},
+        {"Settings": [{"Url": "redis://:hunter2@cache:6379"}]},
+        {"Settings": [{"Name": "db-password-live", "Value": "hunter2"}]},
+        {"Settings": [{"Name": "spring.secret.value", "Value": "hunter2"}]},
+        {"Settings": [{"Config": "user: app\npassword: hunter2"}]},
+        {"Settings": [{"Config": "password = hunter2"}]},
+        {"Settings": [{"Config": "{'password': 'hunter2'}"}]},
+        {"Settings": [{"Command": "run --token hunter2"}]},
+        {"Settings": [{"Dsn": "Server=db;Uid=app;Pwd=hunter2"}]},
     ],
 )
 def test_markdown_leaves_out_values_that_may_be_secret(actual):
@@ -188,3 +196,20 @@ def test_markdown_leaves_out_values_that_may_be_secret(actual):
 
     assert ("hunter2" in shown, "may be secret" in shown, "+ 77" in shown) == (False, True, True)
     assert "hunter2" in drift("-", input=saved).stdout
+
+
+@pytest.mark.parametrize("hidden", ["****", "{{resolve:ssm-secure:/shop/db}}"])
+def test_markdown_leaves_out_what_stands_where_the_template_has_a_secret(hidden):
+    declared, actual = ({"Description": text} for text in (f"login {hidden}", "sign in hunter2"))
+    saved = json.dumps(result("Lambda::Function", declared, actual))
+
+    assert "hunter2" not in drift("-", "--format", "markdown", "--explain", input=saved).stdout
+
+
+def test_markdown_leaves_out_a_changed_value_whose_name_is_only_beside_it():
+    declared, actual = (
+        {"Settings": [{"ParameterKey": "DbPassword", "ParameterValue": v}]} for v in ("a", "hunter2")
+    )
+    saved = json.dumps(result("Lambda::Function", declared, actual))
+
+    assert "hunter2" not in drift("-", "--format", "markdown", "--explain", input=saved).stdout

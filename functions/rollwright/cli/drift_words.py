@@ -72,8 +72,10 @@ def unchecked(report: Report) -> dict[str, list[str]]:
     return names
 
 
-def accept_entries(report: Report, leaves_out: Callable[[Difference], bool] = lambda _: False) -> list[str]:
-    differences = ((f, each) for f in report.differing for each in f.alerting if not leaves_out(each))
+def accept_entries(
+    report: Report, leaves_out: Callable[[Finding, Difference], bool] = lambda *_: False
+) -> list[str]:
+    differences = ((f, each) for f in report.differing for each in f.alerting if not leaves_out(f, each))
     entries = (suggested_entry(f, difference, report.acceptance.today) for f, difference in differences)
     return [f"- {entry}" for entry in dict.fromkeys(entries) if entry]
 
