@@ -21,7 +21,7 @@ from rollwright.model.reasons import Decision
 from rollwright.model.records import Records
 from rollwright.planner.cleanup import is_unsettled
 from rollwright.planner.outcomes import after_effect
-from rollwright.planner.plan import Plan, is_way_back
+from rollwright.planner.plan import Plan, is_stop_or_rollback
 from rollwright.state.control import StoredState
 
 # The seconds of the invocation that must be left, to begin an effect and to send a notice.
@@ -38,11 +38,11 @@ class Execution:
     plan: Plan
     lease: HeldLease
     faults: list[str] = field(default_factory=list)
-    """Passing errors. The event is delivered again."""
+    """Transient errors. The event is delivered again."""
     again: bool = False
     """There is reason to make another pass at once."""
     wake: timedelta | None = None
-    """When to try a stop or a rollback again that has met a passing fault."""
+    """When to try a stop or a rollback again that has met a transient error."""
     _outcomes: list[tuple[Effect, EffectResult]] = field(default_factory=list)
     _restores: dict[str, Raw] = field(default_factory=dict)
 
@@ -76,7 +76,7 @@ class Execution:
             log.warning("%s: %s", effect.group, error, exc_info=not isinstance(error, RollwrightError))
             if isinstance(error, CloudError) and error.transient:
                 self.faults.append(f"{effect.group}: {error}")
-                self.wake = _AFTER_A_FAULT if is_way_back(effect) else self.wake
+                self.wake = _AFTER_A_FAULT if is_stop_or_rollback(effect) else self.wake
                 if isinstance(error, BusyError):
                     self._outcomes.append((effect, Refusal(str(error), error.since)))
             else:

@@ -49,7 +49,7 @@ class Outcome:
     view: View | None
     """Of the last pass. None if another invocation holds the lease, and will look again."""
     faults: tuple[str, ...] = ()
-    """Passing errors. The event is delivered again."""
+    """Transient errors. The event is delivered again."""
     wake: timedelta | None = None
     """When to look again, sooner than the next sweep."""
 

@@ -28,12 +28,12 @@ from rollwright.model.evidence import (
     ReadUpdate,
 )
 from rollwright.model.groups import Group
-from rollwright.planner.plan import Plan, is_way_back, plan
+from rollwright.planner.plan import Plan, is_stop_or_rollback, plan
 
 # All in seconds.
 _KEPT_FOR_ACTING = 70
-"""Of the invocation. No read begins with less than this left, except for the way back."""
-_KEPT_FOR_THE_WAY_BACK = 45
+"""Of the invocation. No read begins with less than this left, except for a stop or a rollback."""
+_KEPT_FOR_ROLLBACKS = 45
 _BETWEEN_PLANS = 20
 """So that a failure among the first answers is not kept waiting by the rest."""
 _ONCE_URGENT = 15
@@ -69,7 +69,7 @@ def plan_with_evidence(
     seed, budget = new_seed(), _Budget(deployment.seconds_left)
     policy, starts_nothing = deployment.policy, deployment.starts_nothing
     while (planned := plan(snapshot, state, policy, seed, starts_nothing=starts_nothing)).reads:
-        if any(map(is_way_back, planned.effects)):
+        if any(map(is_stop_or_rollback, planned.effects)):
             budget.hurry()
         answers: dict[str, Evidence] = {}
         began = deployment.seconds_left()
@@ -94,7 +94,7 @@ def read_every_age(deployment: Deployment, reader: Reader, groups: list[Group]) 
         in_a_row = failures[group.scope]
         if len(in_a_row) >= _FAILURES_OF_A_SCOPE:
             answers[read] = in_a_row[-1]
-        elif deployment.seconds_left() <= _KEPT_FOR_THE_WAY_BACK:
+        elif deployment.seconds_left() <= _KEPT_FOR_ROLLBACKS:
             answers[read] = ReadFailed("The function ran out of time.", transient=True)
         else:
             answer = answers[read] = _answer(reader, read)
@@ -114,9 +114,7 @@ class _Budget:
     def allows(self, priority: Priority) -> bool:
         if priority is Priority.SOAK and self._on_soaks >= _FOR_SOAKS:
             return False
-        return self._seconds_left() > (
-            _KEPT_FOR_THE_WAY_BACK if priority is Priority.WAY_BACK else self._kept
-        )
+        return self._seconds_left() > (_KEPT_FOR_ROLLBACKS if priority is Priority.WAY_BACK else self._kept)
 
     def spend(self, priority: Priority, seconds: float) -> None:
         self._on_soaks += seconds * (priority is Priority.SOAK)

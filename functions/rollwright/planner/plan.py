@@ -129,7 +129,7 @@ def _conclude(view: View, listed: list[GroupView]) -> None:
     remind(view)
 
 
-def is_way_back(effect: Effect) -> bool:
+def is_stop_or_rollback(effect: Effect) -> bool:
     """It stops a failed update, or takes a group off a bad image."""
     return isinstance(effect, Stop) or (
         isinstance(effect, Advance) and effect.operation.kind is Kind.ROLL_BACK
@@ -140,7 +140,7 @@ def _as_plan(view: View) -> Plan:
     def urgency(effect: Effect) -> tuple[bool, bool, bool, str]:
         return (
             not isinstance(effect, Stop),
-            not is_way_back(effect),
+            not is_stop_or_rollback(effect),
             not isinstance(effect, Advance),
             effect.group,
         )

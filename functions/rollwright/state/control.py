@@ -22,7 +22,7 @@ def read_control(store: Store) -> Document[Control]:
 
         return upgrade_control(old, read_as_json(store))
 
-    with _stops_everything():
+    with _saying_that_nothing_can_start():
         return Document.read(store, _KIND, _NAME, Control, upgrade)
 
 
@@ -35,11 +35,11 @@ class StoredState:
         if not self.control.exists and any(record.runs for record in self.records.value.groups.values()):
             if store.get(_KIND, _NAME):
                 raise ConflictError(_KIND, _NAME)
-            self.control.value = _in_place_of_a_lost_one(store, cloud, now())
+            self.control.value = _paused_replacement(store, cloud, now())
 
     @cached_property
     def records(self) -> StoredRecords:
-        with _stops_everything():
+        with _saying_that_nothing_can_start():
             return StoredRecords(self._store)
 
     @property
@@ -60,7 +60,7 @@ class StoredState:
         self.control.save(even_if_unchanged=self.control.exists and not self.control.is_current)
 
 
-def _in_place_of_a_lost_one(store: Store, cloud: str, now: datetime) -> Control:
+def _paused_replacement(store: Store, cloud: str, now: datetime) -> Control:
     """Without its quarantine, the next pass would roll out an image that has failed. So it is paused."""
     body = (
         f"Groups have records, but {store.locate(_KIND, _NAME)} is missing. It held the quarantine, the "
@@ -77,7 +77,7 @@ def _in_place_of_a_lost_one(store: Store, cloud: str, now: datetime) -> Control:
 
 
 @contextmanager
-def _stops_everything() -> Iterator[None]:
+def _saying_that_nothing_can_start() -> Iterator[None]:
     try:
         yield
     except DamagedError as error:

@@ -72,8 +72,8 @@ def _replaces_nothing(group: AwsGroup, operation: Operation) -> bool:
 
 def _route_problem(group: AwsGroup, operation: Operation, route: Route) -> Blocker | None:
     """Where the stack's own policy replaces no instance, Rollwright's refresh follows the update."""
-    is_way_back = operation.kind is Kind.ROLL_BACK
-    if route.policy.refresh is not None and not is_way_back and (problem := weight_problem(group)):
+    is_stop_or_rollback = operation.kind is Kind.ROLL_BACK
+    if route.policy.refresh is not None and not is_stop_or_rollback and (problem := weight_problem(group)):
         return problem
     if route.policy.protected is Protected.REFRESH:
         return draining_problem(group, operation, spares_none=True)
