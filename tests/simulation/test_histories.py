@@ -49,3 +49,7 @@ def test_a_refresh_does_not_put_off_the_reminder_of_an_approval():
 
 def test_no_canary_starts_beside_a_group_that_goes_back_to_the_same_unproven_image():
     assert failure_of(2246)[1] is None
+
+
+def test_a_soaking_group_is_not_said_to_recover_while_its_failed_instance_is_still_down():
+    assert failure_of(7292)[1] is None

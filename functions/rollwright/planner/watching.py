@@ -134,7 +134,9 @@ def _look(view: View, group: GroupView, trial: Trial, failures: list[Failed]) ->
     allowed = max(a_tenth(size) if is_known_bad else size // 2, round(trial.usual * size) + a_tenth(size))
     failed = sum(each.times for each in new.failing)
     is_many = failed > allowed or is_far_beyond_chance(Count(failed, size), trial.usual)
-    is_failing = is_many and (failed > 1 or new.down)
+    # A soak fails on fewer instances than the watch does, and must not begin again only to fail again.
+    is_still_down = bool(group.soak) and new.down > a_tenth(size) + round(trial.usual * size)
+    is_failing = is_still_down or (is_many and (failed > 1 or new.down))
     if not (problem := firing_alarm(health) or (failed_checks(new, size) if is_failing else "")):
         if trial.failing and _has_recovered(view, group, trial, new):
             _recover(view, group, trial)
